@@ -1,0 +1,126 @@
+"""The two types that travel through unbraid: a message, and a conversation."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
+
+from unbraid.headline import headline
+
+# An instant (in UTC), a wall-clock time (naive), or a time of day from a log without dates.
+Time = dt.datetime | dt.time
+
+
+@dataclass(slots=True)
+class Message:
+    """One message or event, as a reader of the chat saw it."""
+
+    text: str
+    author: str = ""
+    time: Time | None = None
+    id: str = ""
+    channel: str = ""
+    system: bool = False
+    bot: bool = False
+    url: str | None = None
+
+    # What the source says about structure. Splitting honours it unless told to ignore replies.
+    reply_to: str | None = None
+    topic: str | None = None  # A conversation that the writers named, as in Zulip.
+    section: str | None = None  # A part of a channel that no conversation leaves: a forum topic.
+
+    # The `thread` field of labelled input. Only eval, train and mix read it.
+    label: str | None = None
+
+    # What splitting decides.
+    thread: str = ""
+    parent: str | None = None
+    confidence: float | None = None
+
+    def copy(self) -> "Message":
+        return Message(*_field_values(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The row that `split --to jsonl` prints."""
+        row = {
+            "id": self.id,
+            "channel": self.channel,
+            "author": self.author,
+            "text": self.text,
+            "time": None if self.time is None else self.time.isoformat(),
+            "system": self.system,
+            "bot": self.bot,
+            "url": self.url,
+            "reply_to": self.reply_to,
+            "thread": self.thread,
+            "parent": self.parent,
+            "confidence": self.confidence,
+        }
+        if self.topic is not None:
+            row["source_topic"] = self.topic
+        if self.section is not None:
+            row["source_section"] = self.section
+        return row
+
+
+# Several times quicker than dataclasses.replace, which matters at one call a message.
+_field_values = attrgetter(*(field.name for field in fields(Message)))
+
+
+@dataclass(slots=True)
+class Thread:
+    """One conversation. Its id is the id of its first message."""
+
+    id: str
+    channel: str
+    messages: list[Message]
+
+    @property
+    def topic(self) -> str:
+        """One line that says what the conversation is about."""
+        return self.messages[0].topic or headline(message.text for message in self.messages)
+
+    @property
+    def participants(self) -> list[str]:
+        """The authors, in the order in which they first wrote."""
+        return list(dict.fromkeys(message.author for message in self.messages if message.author))
+
+    @property
+    def system(self) -> bool:
+        """Whether this is only a join, a pin or another event."""
+        return all(message.system for message in self.messages)
+
+
+def group_threads(placed: Iterable[Message]) -> list[Thread]:
+    """Gather placed messages into conversations, channel by channel, in order of their start."""
+    channels: dict[str, dict[str, Thread]] = {}
+    for message in placed:
+        threads = channels.setdefault(message.channel, {})
+        if thread := threads.get(message.thread):
+            thread.messages.append(message)
+        else:
+            threads[message.thread] = Thread(message.thread, message.channel, [message])
+    return [thread for threads in channels.values() for thread in threads.values()]
+
+
+_EPOCH = dt.datetime(1970, 1, 1)
+
+
+def seconds(time: Time) -> float:
+    """A time as a number: since 1970 where it has a date, else since midnight."""
+    if isinstance(time, dt.time):
+        return time.hour * 3600 + time.minute * 60 + time.second
+    # timestamp() would read a wall-clock time in this machine's zone.
+    return time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
+
+
+def seconds_between(earlier: Time | None, later: Time | None) -> float:
+    """The pause between two neighbouring messages: 0 where it is unknown, and never negative."""
+    if earlier is None or later is None or type(earlier) is not type(later):
+        return 0.0
+    pause = seconds(later) - seconds(earlier)
+    if pause < -600 and isinstance(later, dt.time):
+        # A clock without dates passed midnight, or went from 12:59 to 01:00.
+        return pause % (12 * 3600)
+    return max(pause, 0.0)

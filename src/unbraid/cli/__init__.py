@@ -1,0 +1,72 @@
+"""The `unbraid` command. Each subcommand is the `command` of the module with its name."""
+
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import click
+
+from unbraid.errors import UnbraidError
+from unbraid.terminal import printable
+
+_COMMANDS = (
+    "split",
+    "triage",
+    "draft",
+    "watch",
+    "serve",
+    "forget",
+    "eval",
+    "train",
+    "mix",
+    "finetune",
+    "fit-threshold",
+)
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in _COMMANDS if find_spec(_module_of(name))]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(_module_of(cmd_name)).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            # Python flushes standard output as it exits, which would fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (UnbraidError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from error
+        except MemoryError as error:
+            raise click.ClickException("Out of memory. Try a part of the input.") from error
+
+
+class _Notes(logging.Handler):
+    """Prints what the library logs, which can quote chat."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(printable(record.getMessage()), err=True)
+
+
+def _module_of(command: str) -> str:
+    return f"{__name__}.{command.replace('-', '_')}"
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="unbraid")
+def main() -> None:
+    """Split busy chat into its conversations, and find the ones that wait for an answer."""
+    logger = logging.getLogger("unbraid")
+    logger.handlers = [_Notes()]
+    logger.propagate = False
+    logger.setLevel(logging.INFO)

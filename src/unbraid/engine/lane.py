@@ -1,0 +1,81 @@
+"""The window over one channel, and the source's own links inside it."""
+
+from unbraid.chat import Message
+from unbraid.engine.past import LaneKey, Past
+from unbraid.methods.base import Method, Stretch
+
+
+class Lane:
+    """The recent messages of one channel, or of one section of it."""
+
+    def __init__(self, key: LaneKey, method: Method, past: Past) -> None:
+        self._key = key
+        self._method = method
+        self._past = past
+        self._messages: list[Message] = []
+        self._anchors: list[Message | None] = []
+        self._by_id: dict[str, Message] = {}
+        self._by_topic: dict[str, Message] = {}
+        self._first_reply_to_missing: dict[str, Message] = {}
+
+        resumed = past.recent(key, method.history + method.look_ahead)
+        for message in resumed:
+            self._resume(message)
+        self._settled = max(len(resumed) - method.look_ahead, 0)
+
+    def add(self, message: Message, *, ignore_replies: bool) -> None:
+        if message.system:
+            message.thread, message.parent, message.confidence = message.id, None, 1.0
+        else:
+            self._messages.append(message)
+            if ignore_replies or (message.reply_to is None and message.topic is None):
+                self._anchors.append(self._first_reply_to_missing.pop(message.id, None))
+            else:
+                self._anchors.append(self._anchor(message))
+        self._by_id[message.id] = message
+
+    def stretch(self, *, to_the_end: bool) -> Stretch:
+        """The messages that are not settled yet: all of them, or those with full look-ahead."""
+        surplus = self._settled - self._method.history
+        if surplus > 0:
+            del self._messages[:surplus], self._anchors[:surplus]
+            self._settled -= surplus
+        start = self._settled
+        self._settled = max(start, len(self._messages) - self._method.look_ahead)
+        stop = len(self._messages) if to_the_end else self._settled
+        return Stretch(self._messages.copy(), self._anchors.copy(), start, stop)
+
+    def forget_settled(self) -> None:
+        """Hand the messages whose place is final over to the past."""
+        unsettled = {message.id for message in self._messages[self._settled :]}
+        known = self._by_id.values()
+        self._past.keep(self._key, [m for m in known if m.thread and m.id not in unsettled])
+        self._by_id = {m.id: m for m in known if not m.thread or m.id in unsettled}
+
+    def _resume(self, message: Message) -> None:
+        anchor = None
+        if message.reply_to is not None or message.topic is not None:
+            anchor = self._find(message.parent) if message.parent is not None else None
+            anchor = anchor or message
+        self._messages.append(message)
+        self._anchors.append(anchor)
+        self._by_id[message.id] = message
+
+    def _anchor(self, message: Message) -> Message:
+        """The message whose conversation the source says that this one is in."""
+        target = None
+        if message.reply_to is not None:
+            target = self._find(message.reply_to)
+            if target is None:
+                # Replies to a message that the export lacks still belong together.
+                self._first_reply_to_missing[message.reply_to] = message
+        if message.topic is not None:
+            if target is None or target.topic != message.topic:
+                target = self._by_topic.get(message.topic)
+                target = target or self._past.find_topic(self._key, message.topic)
+            self._by_topic[message.topic] = message
+        return target or self._first_reply_to_missing.pop(message.id, message)
+
+    def _find(self, id: str) -> Message | None:
+        target = self._by_id.get(id) or self._first_reply_to_missing.get(id)
+        return target or self._past.find(self._key, id)

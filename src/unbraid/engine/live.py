@@ -1,0 +1,63 @@
+"""Split a channel as it is written: each message is placed at once, and revised if need be."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from unbraid.chat import Message
+from unbraid.engine.lanes import Lanes
+from unbraid.engine.past import Past
+from unbraid.methods.base import Method
+from unbraid.methods.choose import as_method
+from unbraid.readers.records import to_message
+
+
+class Splitter:
+    """The engine of `split`, one message at a time and in flat memory.
+
+    For messages in time order, the last version returned of each equals what `split` gives.
+    """
+
+    def __init__(
+        self,
+        method: str | Method = "model",
+        *,
+        ignore_replies: bool = False,
+        past: Past | None = None,
+    ) -> None:
+        self._method = as_method(method)
+        self._lanes = Lanes(self._method, ignore_replies=ignore_replies, past=past)
+        self._counts: Counter[str] = Counter()
+
+    def add(self, message: Message | Mapping[str, Any]) -> list[Message]:
+        """Place a message. Returns the earlier messages that it moved, then the message."""
+        return self.extend([message])
+
+    def extend(self, messages: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
+        """Like `add` for each message, but much quicker for a backlog."""
+        # Converted first, so that a bad message leaves the splitter as it was.
+        incoming = [to_message(message) for message in messages]
+        added = [self._lanes.add(self._with_id(message)) for message in incoming]
+        batch = self._lanes.batch(to_the_end=True)
+        open_to_change = [
+            (message, _place_of(message))
+            for stretch in batch
+            for message in stretch.messages[stretch.start : stretch.stop]
+            if message.thread
+        ]
+        for _ in self._method.pipe([batch]):
+            pass
+        changed = [message for message, place in open_to_change if _place_of(message) != place]
+        return [message.copy() for message in changed + added]
+
+    def _with_id(self, message: Message) -> Message:
+        """A message without an id gets its position in its channel, as it does in `split`."""
+        if not message.id:
+            message = message.copy()
+            message.id = str(self._counts[message.channel])
+        self._counts[message.channel] += 1
+        return message
+
+
+def _place_of(message: Message) -> tuple[str, str | None, float | None]:
+    return message.thread, message.parent, message.confidence

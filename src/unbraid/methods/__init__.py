@@ -1,0 +1,1 @@
+"""The ways to split chat. `base` has their interface, and `choose` builds one by name."""

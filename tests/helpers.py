@@ -1,0 +1,35 @@
+"""What many test files need."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from unbraid.cli import main
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "examples" / "help-channel.log"
+SHARED = ROOT.parent / "shared"
+CORPORA = SHARED / "corpora"
+COMMAND = [sys.executable, "-m", "unbraid"]
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the corpora in ../shared")
+
+
+def run(*arguments, input=None):
+    """Run the command line in this process. A traceback fails the test."""
+    return CliRunner().invoke(main, list(map(str, arguments)), input=input, catch_exceptions=False)
+
+
+def run_process(*arguments, **options):
+    """Run the command line as a real process, for tests of pipes, signals and imports."""
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, **options)
+
+
+def rows(result):
+    """The JSON Lines that a successful `run` printed."""
+    assert result.exit_code == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.split("\n") if line]
