@@ -1,0 +1,31 @@
+"""One JSON object for each message."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from unbraid.chat import Message
+from unbraid.writers.layout import Layout, blocks
+
+# JSON allows these bare, but many programs end a line at them.
+_LINE_ENDS = [(end.encode(), json.dumps(end)[1:-1].encode()) for end in "\x85\u2028\u2029"]
+
+
+def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
+    return json_lines(map(Message.to_dict, messages))
+
+
+def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """Rows as JSON Lines, many to a piece."""
+    for block in blocks(rows):
+        try:
+            lines = b"\n".join(map(orjson.dumps, block))
+        except orjson.JSONEncodeError:
+            # Half an emoji, which a Python caller can hand in, has no UTF-8 form.
+            lines = "\n".join(map(json.dumps, block)).encode()
+        if not lines.isascii():
+            for bare, escaped in _LINE_ENDS:
+                lines = lines.replace(bare, escaped)
+        yield lines + b"\n"

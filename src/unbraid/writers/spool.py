@@ -1,0 +1,89 @@
+"""Set messages aside on disk, so that a second look at a long chat takes no more memory."""
+
+import pickle
+import sqlite3
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import fields
+from itertools import chain, groupby, islice, starmap
+from operator import attrgetter, itemgetter
+
+from unbraid.chat import Message, Thread, group_threads
+from unbraid.errors import UnbraidError
+from unbraid.writers.layout import blocks
+
+_MESSAGES_IN_MEMORY = 20_000
+_BYTES_IN_MEMORY = 8 << 20
+_values = attrgetter(*(field.name for field in fields(Message)))
+
+# Conversations in order of their start, channel by channel, each with its parts in order.
+_IN_ORDER = """
+    SELECT starts.channel, starts.thread, parts.messages FROM starts CROSS JOIN parts
+    WHERE parts.channel = starts.channel AND parts.thread = starts.thread
+    ORDER BY starts.rowid, parts.rowid
+"""
+
+
+def conversations(messages: Iterable[Message]) -> Iterator[Thread]:
+    """What `group_threads` gives, one at a time. Only the end shows that one is complete."""
+    remaining = iter(messages)
+    start = list(islice(remaining, _MESSAGES_IN_MEMORY))
+    if len(start) < _MESSAGES_IN_MEMORY:
+        yield from group_threads(start)
+        return
+    # The empty name gives a private file that is deleted with the connection.
+    with closing(sqlite3.connect("", check_same_thread=False)) as database:
+        try:
+            yield from _sorted_on_disk(database, chain(start, remaining))
+        except sqlite3.OperationalError as error:
+            raise UnbraidError(f"Cannot use the temporary folder: {error}. Set TMPDIR.") from error
+
+
+@contextmanager
+def replayable(messages: Iterable[Message]) -> Iterator[tuple[Iterator[Message], ...]]:
+    """The messages twice over. The first pass must end before the second starts."""
+    with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
+        sizes: list[int] = []
+
+        def first_pass() -> Iterator[Message]:
+            for block in blocks(messages):
+                sizes.append(file.write(_pack(block)))
+                yield from block
+
+        def second_pass() -> Iterator[Message]:
+            file.seek(0)
+            for size in sizes:
+                yield from _unpack(file.read(size))
+
+        yield first_pass(), second_pass()
+
+
+def _sorted_on_disk(database: sqlite3.Connection, messages: Iterable[Message]) -> Iterator[Thread]:
+    database.executescript(
+        "PRAGMA journal_mode = OFF; CREATE TABLE parts (channel, thread, messages)"
+    )
+    channels: dict[str, int] = {}
+    for block in blocks(messages, 4096):
+        parts = [
+            (channels.setdefault(part.channel, len(channels)), part.id, _pack(part.messages))
+            for part in group_threads(block)
+        ]
+        database.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
+    database.executescript("""
+        CREATE INDEX by_thread ON parts (channel, thread);
+        CREATE TABLE starts AS
+            SELECT channel, thread FROM parts GROUP BY channel, thread ORDER BY channel, min(rowid);
+    """)
+    for (_, id), rows in groupby(database.execute(_IN_ORDER), itemgetter(0, 1)):
+        whole = [message for row in rows for message in _unpack(row[2])]
+        yield Thread(id, whole[0].channel, whole)
+
+
+def _pack(messages: list[Message]) -> bytes:
+    return pickle.dumps(list(map(_values, messages)), pickle.HIGHEST_PROTOCOL)
+
+
+def _unpack(packed: bytes) -> Iterator[Message]:
+    # Safe, because these bytes come from `_pack` through a file that has no name.
+    return starmap(Message, pickle.loads(packed))

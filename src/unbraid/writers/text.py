@@ -1,0 +1,138 @@
+"""Conversations for a person at a terminal: a topic line, then the messages on a coloured rail."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from unbraid.chat import Message, Thread
+from unbraid.terminal import printable
+from unbraid.writers.layout import UNSURE_BELOW, Layout, clock, count, day, one_line
+from unbraid.writers.spool import conversations
+
+# The terminal's own cyan, magenta, yellow, green, blue and red, which suit its background.
+_COLOURS = ("36", "35", "33", "32", "34", "31")
+_WIDEST_NAME_COLUMN = 16
+_NARROWEST_TEXT_COLUMN = 24
+
+
+def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
+    shown = threads = events = unsure = 0
+    channel = ""
+
+    def without_events() -> Iterator[Message]:
+        nonlocal events
+        for message in messages:
+            if message.system:
+                events += 1
+            else:
+                yield message
+
+    for thread in conversations(without_events()):
+        pen = _Pen(_COLOURS[threads % len(_COLOURS)], layout)
+        lines = []
+        if thread.channel != channel:
+            channel = thread.channel
+            lines += [pen.bold(_label(channel)), ""]
+        lines += _conversation(thread, pen)
+        yield "\n".join([*lines, "", ""]).encode(errors="replace")
+        threads += 1
+        shown += len(thread.messages)
+        unsure += sum(map(_is_unsure, thread.messages))
+
+    summary = [f"{count(shown, 'message')} in {count(threads, 'conversation')}"]
+    if unsure:
+        summary.append(f"{unsure:,} unsure (?)")
+    if events:
+        summary.append(f"{count(events, 'system event')} not shown")
+    yield f"{_Pen('', layout).dim(' · '.join(summary))}\n".encode()
+
+
+class _Pen:
+    """Styles the text of one conversation, or leaves it plain."""
+
+    def __init__(self, colour: str, layout: Layout) -> None:
+        self._colour = colour
+        self._plain = not layout.colour
+        self.width = layout.width
+
+    def coloured(self, text: str) -> str:
+        return text if self._plain else f"\x1b[{self._colour}m{text}\x1b[0m"
+
+    def bold(self, text: str) -> str:
+        return text if self._plain else f"\x1b[1m{text}\x1b[0m"
+
+    def dim(self, text: str) -> str:
+        return text if self._plain else f"\x1b[2m{text}\x1b[0m"
+
+
+def _conversation(thread: Thread, pen: _Pen) -> Iterator[str]:
+    messages = thread.messages
+    names = {message.author: _label(message.author) for message in messages}
+    name_column = min(max(map(_cells, names.values())), _WIDEST_NAME_COLUMN)
+    for author, name in names.items():
+        names[author] = pen.coloured(name) + " " * (name_column - _cells(name))
+    time_column = 6 if any(message.time is not None for message in messages) else 0
+    margin = 2 + time_column + name_column + 2
+    rail = pen.coloured("│")
+    next_line = f"\n{rail}{' ' * (margin - 1)}"
+
+    yield pen.bold(pen.coloured(f"╭ {printable(thread.topic) or '(no text)'}"))
+    first_day = last_day = day(messages[0].time)
+    for message in messages:
+        today = day(message.time)
+        if today and today != last_day:
+            last_day = today
+            yield f"{rail} {pen.dim(today.isoformat())}"
+        text = printable(message.text)
+        if pen.width:
+            overhang = max(_cells(_label(message.author)) - name_column, 0)
+            text = _wrap(text, max(pen.width - margin, _NARROWEST_TEXT_COLUMN), overhang)
+        text = text.replace("\n", next_line)
+        time = pen.dim(clock(message.time).ljust(time_column))
+        edge = pen.coloured("?") if _is_unsure(message) else rail
+        yield f"{edge} {time}{names[message.author]}  {text}"
+    facts = f"thread {printable(one_line(thread.id))} · {count(len(messages), 'message')}"
+    yield f"{pen.coloured('╰')} {pen.dim(f'{facts} · {first_day}' if first_day else facts)}"
+
+
+def _is_unsure(message: Message) -> bool:
+    return message.confidence is not None and message.confidence < UNSURE_BELOW
+
+
+@lru_cache(maxsize=4096)
+def _label(name: str) -> str:
+    return printable(one_line(name))
+
+
+def _cells(text: str) -> int:
+    """The width on screen, where Chinese characters and most emoji take two cells."""
+    return len(text) if text.isascii() else sum(map(_cells_of_character, text))
+
+
+@lru_cache(maxsize=4096)
+def _cells_of_character(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+
+
+def _wrap(text: str, width: int, used: int) -> str:
+    """Break lines at spaces where there are any. `textwrap` would miscount wide characters."""
+    lines = []
+    for line in text.expandtabs(4).split("\n"):
+        start = 0
+        while (end := _fitting(line, start, width - used)) < len(line):
+            space = line.rfind(" ", start + 1, end + 1)
+            lines.append(line[start : space if space > 0 else end])
+            start, used = space + 1 if space > 0 else end, 0
+        lines.append(line[start:])
+        used = 0
+    return "\n".join(lines)
+
+
+def _fitting(line: str, start: int, width: int) -> int:
+    """Where the part of a line that fits in `width` cells ends. At least one character does."""
+    end = start + max(width, 1)
+    while end > start + 1 and (excess := _cells(line[start:end]) - width) > 0:
+        end -= (excess + 1) // 2
+    return max(end, start + 1)
