@@ -1,0 +1,224 @@
+"""A chat model as the rest of unbraid uses it: cached, counted, and with its answers checked."""
+
+import json
+import logging
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NoReturn, TypeVar
+
+from unbraid.errors import UnbraidError
+from unbraid.llm.base import ChatModel, PromptTooLong, Reply, Request
+from unbraid.llm.cache import Cache
+from unbraid.llm.quoting import estimate_tokens
+from unbraid.llm.stopping import pause
+from unbraid.llm.usage import Usage
+
+logger = logging.getLogger(__name__)
+Answer = TypeVar("Answer")
+
+# With the instructions and an answer, this fits the 4,096 tokens that Ollama often allows.
+PROMPT_TOKENS = 3000
+_FEWEST_PROMPT_TOKENS = 150
+_STRUCTURED_ANSWER_TOKENS = 64
+_UNANSWERED_IN_A_ROW = 20
+
+
+class Unusable(Exception):
+    """What is wrong with an answer, in words that the model is told: "there is no id 7"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question(Generic[Answer]):
+    """A prompt whose answer is a JSON object."""
+
+    instructions: str
+    text: str
+    fields: dict[str, tuple[str, ...] | type[int]]  # Each is an integer, or one of some words.
+    read: Callable[[dict[str, Any]], Answer]  # Raises `Unusable`.
+
+
+class LLM:
+    """Safe to share between threads. In a dry run it counts what it would ask, and asks nothing."""
+
+    def __init__(
+        self,
+        model: ChatModel,
+        cache: Cache | None = None,
+        *,
+        prompt_tokens: int = PROMPT_TOKENS,
+        dry_run: bool = False,
+    ) -> None:
+        self.model = model
+        self.usage = Usage()
+        self.dry_run = dry_run
+        self.prompt_tokens = prompt_tokens
+        self._cache = cache
+        self._lock = threading.Lock()
+        self._slots = threading.Semaphore(model.parallel)
+        self._smallest_too_long: float = math.inf
+        self._failures: list[tuple[list[Request], str]] = []  # Since the last usable answer.
+
+    def write(self, instructions: str, text: str, *, max_tokens: int = 400) -> str:
+        """Free text, which ends early if it reaches `max_tokens`. No text at all is an error."""
+        request = Request(instructions, text, max_tokens)
+        reply = self.complete(request)
+        if reply is None:
+            return ""
+        if reply.ending == "refused" or not reply.text.strip():
+            self._forget([request])
+            raise UnbraidError(f"{self.model.name} wrote nothing: {_fault(reply)}.")
+        return reply.text.strip()
+
+    def ask(self, question: Question[Answer]) -> Answer | None:
+        """The answer, or None if a second try, told what was wrong, is unusable too."""
+        first = Request(
+            question.instructions, question.text, _STRUCTURED_ANSWER_TOKENS, _schema(question)
+        )
+        tried: list[Request] = []
+        problem = ""
+        for _ in range(2):
+            note = f"\n\nYour last answer could not be used: {problem}. Answer again."
+            tried.append(replace(first, text=first.text + note) if problem else first)
+            reply = self.complete(tried[-1])
+            if reply is None:
+                return None
+            try:
+                answer = question.read(_fields_of(reply, question))
+            except Unusable as error:
+                problem = str(error)
+                continue
+            with self._lock:
+                self.usage.answered += 1
+                self._failures.clear()
+            return answer
+        self.count_unanswered(tried, problem)
+        return None
+
+    def within_context(self, attempt: Callable[[int], Answer]) -> Answer:
+        """Call `attempt` with the tokens that its chat may take, and with fewer if need be."""
+        tokens = self.prompt_tokens
+        while True:
+            try:
+                return attempt(tokens)
+            except PromptTooLong:
+                tokens = tokens * 2 // 3
+                if tokens < _FEWEST_PROMPT_TOKENS:
+                    raise
+
+    def complete(self, request: Request) -> Reply | None:
+        """The model's reply as it is, from the cache if it is there. None only in a dry run."""
+        size = estimate_tokens(request.instructions + request.text)
+        if self._cache and (reply := self._cache.get(request)):
+            with self._lock:
+                self.usage.cached += 1
+            return reply
+        if self.dry_run:
+            # A structured answer is a few tokens a field. Free text is taken at its limit.
+            length = 8 * len(request.schema["required"]) if request.schema else request.max_tokens
+            self._count(Reply(""), size, length)
+            return None
+        reply = self._call(request, size)
+        self._count(reply, size, estimate_tokens(reply.text))
+        if self._cache:
+            self._cache.put(request, reply)
+        return reply
+
+    def count_unanswered(self, requests: list[Request], problem: str) -> None:
+        """Note a question that got no usable answer, and stop the run if that is all there is."""
+        with self._lock:
+            self.usage.unanswered += 1
+            self._failures.append((requests, problem))
+            if len(self._failures) >= _UNANSWERED_IN_A_ROW:
+                self._give_up(f"{len(self._failures)} questions in a row")
+            if self.usage.unanswered == 1:
+                logger.warning("%s gave no usable answer: %s.", self.model.name, problem)
+
+    def require_an_answer(self) -> None:
+        """At the end of a run: fail if questions were asked and none was answered."""
+        with self._lock:
+            if self._failures and not self.usage.answered:
+                self._give_up("any question")
+
+    def _call(self, request: Request, size: int) -> Reply:
+        if size + request.max_tokens >= self._smallest_too_long:
+            raise self._too_long()
+        with self._slots:
+            pause()
+            try:
+                reply = self.model.complete(request)
+            except PromptTooLong as error:
+                self._smallest_too_long = min(self._smallest_too_long, size + request.max_tokens)
+                raise self._too_long() from error
+        return reply
+
+    def _too_long(self) -> PromptTooLong:
+        return PromptTooLong(
+            f"{self.model.name}: a prompt and answer of about {self._smallest_too_long:,} tokens "
+            "do not fit in the model's context. Give the server a larger context "
+            "(llama-server: -c 4096), or choose another model."
+        )
+
+    def _count(self, reply: Reply, prompt_estimate: int, completion_estimate: int) -> None:
+        with self._lock:
+            self.usage.calls += 1
+            if reply.prompt_tokens is None or reply.completion_tokens is None:
+                self.usage.estimated = True
+                self.usage.prompt_tokens += prompt_estimate
+                self.usage.completion_tokens += completion_estimate
+            else:
+                self.usage.prompt_tokens += reply.prompt_tokens
+                self.usage.completion_tokens += reply.completion_tokens
+
+    def _give_up(self, which: str) -> NoReturn:
+        failures, self._failures = self._failures, []
+        # Otherwise a rerun would replay them, even after the server was mended.
+        self._forget([request for requests, _ in failures for request in requests])
+        raise UnbraidError(
+            f"{self.model.name} gave no usable answer to {which}. The last time, "
+            f"{failures[-1][1]}. Check that the server supports JSON Schema answers, try a larger "
+            "model, or add --reasoning-model if this one thinks before it answers."
+        )
+
+    def _forget(self, requests: list[Request]) -> None:
+        if self._cache and not self.dry_run:
+            self._cache.drop(requests)
+
+
+def _schema(question: Question[Any]) -> dict[str, Any]:
+    # Ids are checked here, not listed in the schema: OpenAI compiles each new schema anew.
+    properties = {
+        name: {"type": "string", "enum": list(kind)}
+        if isinstance(kind, tuple)
+        else {"type": "integer"}
+        for name, kind in question.fields.items()
+    }
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _fault(reply: Reply) -> str:
+    if reply.ending == "complete":
+        return "the answer was not a JSON object" if reply.text.strip() else "the answer was empty"
+    return "the answer was a refusal" if reply.ending == "refused" else "the answer was cut off"
+
+
+def _fields_of(reply: Reply, question: Question[Any]) -> dict[str, Any]:
+    try:
+        answer = json.loads(reply.text)
+    except (ValueError, RecursionError):
+        answer = None
+    if reply.ending == "refused" or not isinstance(answer, dict):
+        raise Unusable(_fault(reply))
+    for name, kind in question.fields.items():
+        if isinstance(kind, tuple):
+            if answer.get(name) not in kind:
+                raise Unusable(f'"{name}" was not one of {", ".join(kind)}')
+        elif type(answer.get(name)) is not int:
+            raise Unusable(f'"{name}" was not a whole number')
+    return answer
