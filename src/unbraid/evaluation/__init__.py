@@ -1,0 +1,1 @@
+"""Labelled chat, and the scores of a method on it."""

@@ -1,0 +1,108 @@
+"""Run a method on labelled logs, beside the silence baseline."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from unbraid.chat import Message
+from unbraid.engine.batch import place
+from unbraid.errors import UnbraidError
+from unbraid.evaluation.corpus import LabelledLog, read_labelled
+from unbraid.evaluation.predictions import read_predictions
+from unbraid.evaluation.scores import Prediction, Scores, chunks, pooled, score
+from unbraid.methods.base import Method
+from unbraid.methods.choose import as_method
+from unbraid.methods.silence import Silence
+
+_MINUTE, _HOUR = 60, 3600
+_SILENCES = (
+    *(0, 10, 30),
+    *(_MINUTE * n for n in (1, 2, 3, 5, 7, 10, 15, 20, 30, 45)),
+    *(_HOUR * n for n in (1, 1.5, 2, 3, 4, 6, 8, 12, 18, 24, 36, 48, 96)),
+)
+
+Progress = Callable[[Iterable[Message]], Iterable[Message]]
+
+
+@dataclass(frozen=True)
+class Report:
+    """A method's scores, and those of the best silence baseline on the same logs."""
+
+    scores: Scores
+    baseline: Scores
+    silence_seconds: float
+    protocol: str
+    partial: bool
+    logs: int
+    messages: int
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `eval --json` prints."""
+        return {
+            **asdict(self.scores),
+            "protocol": self.protocol,
+            "labels": "partial" if self.partial else "full",
+            "logs": self.logs,
+            "messages": self.messages,
+            "baseline": {**asdict(self.baseline), "silence_seconds": self.silence_seconds},
+        }
+
+
+def evaluate(
+    path: str | Path,
+    method: str | Method = "model",
+    *,
+    protocol: str = "whole",
+    predictions: str | Path | None = None,
+    progress: Progress = iter,
+    **options: Any,
+) -> Report:
+    """Score a method, or a file of `predictions`. `options` are those of `unbraid.read`.
+
+    With the protocol "whole" the method reads each log from its start. With "chunks" it sees
+    each 50 labelled messages alone, as in the zero-shot paper.
+    """
+    if protocol not in ("whole", "chunks"):
+        raise UnbraidError(f'There is no protocol "{protocol}". Choose whole or chunks.')
+    logs = read_labelled(path, **options)
+    if predictions is None:
+        predicted = predict(logs, as_method(method), protocol, progress)
+    else:
+        predicted = read_predictions(Path(predictions), logs)
+    silence = max(
+        _SILENCES,
+        key=lambda seconds: pooled(logs, predict(logs, Silence(seconds), protocol)).one_to_one(),
+    )
+    return Report(
+        scores=score(logs, predicted),
+        baseline=score(logs, predict(logs, Silence(silence), protocol)),
+        silence_seconds=silence,
+        protocol=protocol,
+        partial=any(log.partial for log in logs),
+        logs=len(logs),
+        messages=sum(len(log.scored) for log in logs),
+    )
+
+
+def predict(
+    logs: Sequence[LabelledLog], method: Method, protocol: str = "whole", progress: Progress = iter
+) -> list[Prediction]:
+    """Split the logs, with everything that they are scored on hidden."""
+    predictions: list[Prediction] = [{} for _ in logs]
+    destinations: dict[str, tuple[Prediction, Iterator[int]]] = {}
+
+    def hidden() -> Iterator[Message]:
+        for log, prediction in zip(logs, predictions, strict=True):
+            messages = log.unlabelled()
+            for part in chunks(log) if protocol == "chunks" else [list(range(len(messages)))]:
+                channel = str(len(destinations))
+                destinations[channel] = prediction, iter(part)
+                for index in part:
+                    messages[index].channel = channel
+                    yield messages[index]
+
+    for message in progress(place(hidden(), method)):
+        prediction, indices = destinations[message.channel]
+        prediction[next(indices)] = message
+    return predictions
