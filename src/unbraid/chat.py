@@ -38,6 +38,11 @@ class Message:
     parent: str | None = None
     confidence: float | None = None
 
+    # What a person decided in the inbox, for messages read from a store.
+    tie: str | None = None  # An earlier message of its conversation, or itself if it starts one.
+    closed: bool = False  # Its conversation was marked done after it was written.
+    accepted: bool = False  # It was marked as the answer.
+
     def copy(self) -> "Message":
         return Message(*_field_values(self))
 

@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 
 _MODULES_OF_EXTRA = {
-    "train": ("torch", "onnx"),
-    "local": ("torch", "transformers", "peft", "sklearn"),
+    "train": ("torch", "onnx", "onnxscript"),
+    "local": ("torch", "transformers", "peft", "accelerate"),
     "cluster": ("distributed",),
 }
 

@@ -28,7 +28,9 @@ class Lane:
             message.thread, message.parent, message.confidence = message.id, None, 1.0
         else:
             self._messages.append(message)
-            if ignore_replies or (message.reply_to is None and message.topic is None):
+            if message.tie is not None:
+                self._anchors.append(self._tied(message, message.tie))
+            elif ignore_replies or (message.reply_to is None and message.topic is None):
                 self._anchors.append(self._first_reply_to_missing.pop(message.id, None))
             else:
                 self._anchors.append(self._anchor(message))
@@ -54,12 +56,16 @@ class Lane:
 
     def _resume(self, message: Message) -> None:
         anchor = None
-        if message.reply_to is not None or message.topic is not None:
-            anchor = self._find(message.parent) if message.parent is not None else None
-            anchor = anchor or message
+        if (message.reply_to, message.topic, message.tie) != (None, None, None):
+            anchor = self._tied(message, message.tie or message.parent or message.id)
         self._messages.append(message)
         self._anchors.append(anchor)
         self._by_id[message.id] = message
+
+    def _tied(self, message: Message, id: str) -> Message:
+        if message.topic is not None:
+            self._by_topic[message.topic] = message
+        return message if id == message.id else self._find(id) or message
 
     def _anchor(self, message: Message) -> Message:
         """The message whose conversation the source says that this one is in."""
