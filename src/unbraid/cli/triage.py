@@ -1,0 +1,51 @@
+"""`unbraid triage`: the conversations that wait for an answer, most urgent first."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from unbraid.cli.method_options import method_options
+from unbraid.cli.progress import show_progress
+from unbraid.cli.triage_options import at_option, settings_option
+from unbraid.methods.base import Method
+from unbraid.output import open_output
+
+if TYPE_CHECKING:
+    from unbraid.chat import Time
+    from unbraid.triage import Settings
+
+
+@click.command("triage")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
+@click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+@click.option("--all", "everything", is_flag=True, help="List what waits for nothing as well.")
+@at_option
+@settings_option
+@method_options
+def command(
+    files: tuple[str, ...],
+    to: str,
+    output: str | None,
+    everything: bool,
+    at: "Time | None",
+    settings: "Settings | None",
+    method: Method,
+) -> None:
+    """List conversations by priority, with their state and the reasons.
+
+    FILE is a log, an export, a folder or a store, and - is standard input.
+    """
+    from unbraid.api import stream
+    from unbraid.chat import group_threads
+    from unbraid.triage import rank
+    from unbraid.triage.text import report
+    from unbraid.writers.jsonl import json_lines
+
+    with open_output(output, files) as out:
+        placed = stream(files[0] if len(files) == 1 else files, method)
+        rows = rank(group_threads(show_progress(placed)), at=at, settings=settings)
+        if to == "jsonl":
+            out.writelines(json_lines(row.to_dict() for row in rows))
+        else:
+            out.writelines(f"{line}\n".encode() for line in report(rows, everything=everything))
