@@ -1,27 +1,71 @@
 """`unbraid split`: chat in, conversations out."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from unbraid.cli.method_options import method_options
 from unbraid.cli.progress import show_progress
+from unbraid.cli.triage_options import settings_option
 from unbraid.methods.base import Method
 from unbraid.writers import FORMATS, write
+from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS
+
+if TYPE_CHECKING:
+    from unbraid.triage import Settings
+
+_SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 
 
 @click.command("split")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--to", type=click.Choice(FORMATS), help="[default: by the suffix of OUT, else text]")
+@click.option(
+    "--to",
+    type=click.Choice(FORMATS),
+    help="The output's format.  [default: by the suffix of OUT, else text]",
+)
 @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+@click.option("--min-size", **_SIZE, default=1, help="Leave out conversations of fewer messages.")
+@click.option("--max-size", **_SIZE, help="Leave out conversations of more messages.")
+@click.option("--bots/--no-bots", default=True, help="Keep or leave out what bots wrote.")
+@click.option("--pseudonyms", is_flag=True, help="Replace names, in authors and mentions alike.")
+@click.option(
+    "--secret",
+    envvar="UNBRAID_SECRET",
+    show_envvar=True,
+    help="The same secret gives the same pseudonyms on every run.",
+)
+@click.option(
+    "--max-chars",
+    type=click.IntRange(min=LEAST_MAX_CHARS),
+    default=DEFAULT_MAX_CHARS,
+    show_default=True,
+    metavar="N",
+    help="The longest text of one of --to chunks.",
+)
 @click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@settings_option
 @method_options
-def command(files: tuple[str, ...], method: Method, ignore_replies: bool, **writing: Any) -> None:
+def command(
+    files: tuple[str, ...],
+    method: Method,
+    ignore_replies: bool,
+    settings: "Settings | None",
+    **writing: Any,
+) -> None:
     """Split chat into its conversations.
 
     FILE is a log, an export, a folder or a store, and - is standard input.
     """
     from unbraid.api import stream
 
+    typed = (
+        click.get_current_context().get_parameter_source("secret") is ParameterSource.COMMANDLINE
+    )
+    if typed and not writing["pseudonyms"]:
+        raise click.UsageError("--secret hides nothing without --pseudonyms.")
     placed = stream(files[0] if len(files) == 1 else files, method, ignore_replies=ignore_replies)
+    if settings:
+        placed = settings.mark_bots(placed)
     write(show_progress(placed), inputs=files, **writing)

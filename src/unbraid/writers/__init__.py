@@ -4,16 +4,25 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from unbraid.chat import Message, Thread
 from unbraid.errors import UnbraidError
 from unbraid.output import open_output
 from unbraid.terminal import printable
-from unbraid.writers.layout import DEFAULT_MAX_CHARS, Layout
+from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS, Layout
 
-FORMATS = ("text", "jsonl")
-_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl"}
+FORMATS = ("text", "jsonl", "csv", "markdown", "html", "chunks", "finetune")
+_FORMAT_OF_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".html": "html",
+    ".htm": "html",
+}
 
 
 def write(
@@ -21,22 +30,51 @@ def write(
     output: str | Path | None = None,
     *,
     to: str | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    bots: bool = True,
+    pseudonyms: bool = False,
+    secret: str | bytes | None = None,
     max_chars: int = DEFAULT_MAX_CHARS,
     inputs: Iterable[str | Path] = (),
 ) -> None:
-    """Write what `stream` or `split` gave to a file, or to standard output."""
+    """Write what `stream` or `split` gave to a file, or to standard output.
+
+    The settings are those of `unbraid split`. The output may not replace any of `inputs`.
+    """
+    if max_size is not None and max_size < min_size:
+        raise UnbraidError(
+            f"No conversation has at least {min_size} and at most {max_size} messages."
+        )
+    if max_chars < LEAST_MAX_CHARS:
+        raise UnbraidError(f"A chunk needs room for at least {LEAST_MAX_CHARS} characters.")
     to = to or _FORMAT_OF_SUFFIX.get(Path(output or "").suffix.lower(), "text")
+
     with open_output(output, inputs) as stream:
+        messages = _messages_of(chat)
+        # Before the filters, so that the names of those who are left out are hidden too.
+        if pseudonyms:
+            from unbraid.writers.pseudonyms import with_pseudonyms
+
+            messages = with_pseudonyms(messages, secret)
+        if not bots:
+            messages = (message for message in messages if not message.bot)
+        if min_size > 1 or max_size is not None:
+            from unbraid.writers.filters import of_size
+
+            messages = of_size(messages, min_size, max_size)
+
         on_screen = stream.isatty()
         layout = Layout(
             max_chars=max_chars,
-            colour=on_screen and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb",
+            colour=on_screen and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb",
             width=shutil.get_terminal_size().columns if on_screen else None,
+            download=output not in (None, "-"),
         )
-        for piece in render(_messages_of(chat), to, layout):
-            if on_screen and to != "text":
-                piece = printable(piece.decode()).encode()
-            stream.write(piece)
+        for piece in render(messages, to, layout):
+            stream.write(
+                printable(piece.decode()).encode() if on_screen and to != "text" else piece
+            )
 
 
 def render(messages: Iterable[Message], to: str, layout: Layout) -> Iterator[bytes]:
@@ -48,8 +86,14 @@ def render(messages: Iterable[Message], to: str, layout: Layout) -> Iterator[byt
 
 
 def _messages_of(chat: Iterable[Message] | Iterable[Thread]) -> Iterator[Message]:
-    for item in chat:
-        if isinstance(item, Thread):
-            yield from item.messages
-        else:
-            yield item
+    # Looking at the first item now also means that unreadable input prints no header.
+    items: Iterator[Any] = iter(chat)
+    first = next(items, None)
+    if first is None:
+        return items
+    items = chain([first], items)
+    if isinstance(first, Thread):
+        return (message for thread in items for message in thread.messages)
+    if not (isinstance(first, Message) and first.thread):
+        raise UnbraidError("write() takes what unbraid.split() or unbraid.stream() returns.")
+    return items

@@ -23,9 +23,16 @@ def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
         try:
             lines = b"\n".join(map(orjson.dumps, block))
         except orjson.JSONEncodeError:
-            # Half an emoji, which a Python caller can hand in, has no UTF-8 form.
-            lines = "\n".join(map(json.dumps, block)).encode()
+            lines = b"\n".join(map(json_line, block))
         if not lines.isascii():
             for bare, escaped in _LINE_ENDS:
                 lines = lines.replace(bare, escaped)
         yield lines + b"\n"
+
+
+def json_line(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        # Half an emoji, which a Python caller can hand in, has no UTF-8 form but can be escaped.
+        return json.dumps(value).encode()

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from unbraid.chat import Message, Thread
 from unbraid.terminal import printable
-from unbraid.writers.layout import UNSURE_BELOW, Layout, clock, count, day, one_line
+from unbraid.writers.layout import Layout, Tally, clock, count, day, is_unsure, one_line
 from unbraid.writers.spool import conversations
 
 # The terminal's own cyan, magenta, yellow, green, blue and red, which suit its background.
@@ -16,35 +16,18 @@ _NARROWEST_TEXT_COLUMN = 24
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
-    shown = threads = events = unsure = 0
+    tally = Tally()
     channel = ""
-
-    def without_events() -> Iterator[Message]:
-        nonlocal events
-        for message in messages:
-            if message.system:
-                events += 1
-            else:
-                yield message
-
-    for thread in conversations(without_events()):
-        pen = _Pen(_COLOURS[threads % len(_COLOURS)], layout)
-        lines = []
-        if thread.channel != channel:
-            channel = thread.channel
-            lines += [pen.bold(_label(channel)), ""]
-        lines += _conversation(thread, pen)
-        yield "\n".join([*lines, "", ""]).encode(errors="replace")
-        threads += 1
-        shown += len(thread.messages)
-        unsure += sum(map(_is_unsure, thread.messages))
-
-    summary = [f"{count(shown, 'message')} in {count(threads, 'conversation')}"]
-    if unsure:
-        summary.append(f"{unsure:,} unsure (?)")
-    if events:
-        summary.append(f"{count(events, 'system event')} not shown")
-    yield f"{_Pen('', layout).dim(' · '.join(summary))}\n".encode()
+    unsure = 0
+    for thread in conversations(tally.without_events(messages)):
+        pen = _Pen(_COLOURS[tally.conversations % len(_COLOURS)], layout)
+        heading = f"{pen.bold(_label(thread.channel))}\n\n" if thread.channel != channel else ""
+        channel = thread.channel
+        yield (heading + "\n".join(_conversation(thread, pen)) + "\n\n").encode(errors="replace")
+        tally.add(thread)
+        unsure += sum(map(is_unsure, thread.messages))
+    summary = f"{tally} · {unsure:,} unsure, marked ?" if unsure else str(tally)
+    yield f"{_Pen('', layout).dim(summary)}\n".encode()
 
 
 class _Pen:
@@ -89,14 +72,10 @@ def _conversation(thread: Thread, pen: _Pen) -> Iterator[str]:
             text = _wrap(text, max(pen.width - margin, _NARROWEST_TEXT_COLUMN), overhang)
         text = text.replace("\n", next_line)
         time = pen.dim(clock(message.time).ljust(time_column))
-        edge = pen.coloured("?") if _is_unsure(message) else rail
+        edge = pen.coloured("?") if is_unsure(message) else rail
         yield f"{edge} {time}{names[message.author]}  {text}"
     facts = f"thread {printable(one_line(thread.id))} · {count(len(messages), 'message')}"
     yield f"{pen.coloured('╰')} {pen.dim(f'{facts} · {first_day}' if first_day else facts)}"
-
-
-def _is_unsure(message: Message) -> bool:
-    return message.confidence is not None and message.confidence < UNSURE_BELOW
 
 
 @lru_cache(maxsize=4096)
