@@ -16,6 +16,9 @@ class State(StrEnum):
     DONE = "done"
 
 
+# Stores keep standings, and work them out again when this changes. Change it with any rule or cue.
+RULES = "1"
+
 OPEN_STATES = (State.UNANSWERED, State.WAITING)
 BASE_POINTS = {State.UNANSWERED: 2.0, State.WAITING: 1.0}
 
@@ -52,7 +55,7 @@ class Standing:
         act, words = read_message(message.text)
         if not self.people:
             self.started = self.last = clock
-        self.last, self.closed = max(clock, self.last), message.closed
+        self.last = max(clock, self.last)
 
         if author == self.asker:
             self._hear_asker(act, clock)
@@ -71,9 +74,10 @@ class Standing:
             self.keywords = dict(heaviest[:_KEYWORDS_COUNTED])
         if author not in self.people and len(self.people) < _PEOPLE_REMEMBERED:
             self.people.append(author)
-        if message.closed:
+        self.closed = message.closed
+        if self.closed:
             # Whoever writes next starts a new wait.
-            self.owed_since = None
+            self.owed_since, self.satisfied = None, False
 
     @property
     def state(self) -> State:
@@ -96,18 +100,16 @@ class Standing:
         if self.asker is None:
             # Once people are talking, "there was a bug" is only talk.
             return act in _ASKS and (act is not Act.REPORT or self.people in ([], [author]))
-        settled = self.satisfied or self.closed
-        return settled and author not in self.people and act in (Act.QUESTION, Act.FAILURE)
+        if self.closed:
+            return act in _ASKS
+        return self.satisfied and author not in self.people and act in (Act.QUESTION, Act.FAILURE)
 
     def _hear_asker(self, act: Act, clock: float) -> None:
         replied_to = self.first_reply_seconds is not None
+        says_more = act in (Act.REPORT, Act.STATEMENT) and not self.satisfied
         if act is Act.SOLVED or (replied_to and act is Act.THANKS):
             self.owed_since, self.satisfied = None, True
-        elif act in (Act.QUESTION, Act.FAILURE, Act.ME_TOO) or (act in (Act.REPORT, Act.STATEMENT) and not self.satisfied):
-            self._owe(clock)
-
-    def _owe(self, clock: float) -> None:
-        # Asking again does not restart the wait.
-        if self.owed_since is None:
-            self.owed_since = clock
-        self.satisfied = False
+        elif says_more or act in (Act.QUESTION, Act.FAILURE, Act.ME_TOO):
+            # Asking again does not restart the wait.
+            self.owed_since = clock if self.owed_since is None else self.owed_since
+            self.satisfied = False
