@@ -1,14 +1,6 @@
-"""The default method."""
+"""The default method. docs/model.md describes its design."""
 
-from pathlib import Path
+from unbraid.methods.model.decode import Option
+from unbraid.methods.model.method import Model
 
-from unbraid.methods.silence import Silence
-
-
-class Model(Silence):
-    """Splits at silences until the network has weights."""
-
-    def __init__(
-        self, path: str | Path | None = None, *, workers: int = 1, cluster: str | None = None
-    ) -> None:
-        super().__init__(120)
+__all__ = ["Model", "Option"]

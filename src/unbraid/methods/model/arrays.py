@@ -1,0 +1,63 @@
+"""Array lookups that the features share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+NOWHERE = -1
+_ROW_BITS = 24
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def hashed(keys: Array, bits: int = 38) -> Array:
+    """Spread 64-bit keys evenly over `bits` bits."""
+    mixed = keys.astype(np.uint64, copy=False) * _MIXER
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
+    return (mixed >> np.uint64(64 - bits)).view(np.int64)
+
+
+def log(values: Array) -> Array:
+    """log(1 + x), scaled to about 1 for the values that chat gives."""
+    return np.log(values.astype(np.float32) + 1) * np.float32(0.25)
+
+
+def nearness(distances: Array, known: Array) -> Array:
+    """1 for a neighbour, falling slowly with distance, and 0 where there is nothing."""
+    return known / np.sqrt(np.abs(distances).astype(np.float32).clip(1))
+
+
+class Events:
+    """Things that happened at rows, by key. Keys have at most 38 bits."""
+
+    def __init__(self, keys: Array, rows: Array) -> None:
+        # A sentinel at each end saves bounds checks.
+        ends = np.array([-1 << 62, 1 << 62 | 1 << 61])
+        self._sorted = np.sort(np.concatenate([ends, keys << _ROW_BITS | rows]))
+
+    def around(self, keys: Array, rows: Array, floor: Array, ceiling: Array) -> tuple[Array, Array]:
+        """The row of each key's last event before `rows` and its first after, or NOWHERE.
+
+        Only rows from `floor` to `ceiling` count.
+        """
+        base = keys << _ROW_BITS
+        at = self._sorted.searchsorted(base + rows)
+        before = self._sorted[at - 1] - base
+        after = self._sorted[at + (self._sorted[at] == base + rows)] - base
+        return np.where(before >= floor, before, NOWHERE), np.where(
+            after <= ceiling, after, NOWHERE
+        )
+
+    def count(self, keys: Array, first: Array, last: Array) -> Array:
+        """How many events each key has from row `first` to row `last`."""
+        base = keys << _ROW_BITS
+        return self._sorted.searchsorted(base + last + 1) - self._sorted.searchsorted(base + first)
+
+    def distinct(self) -> tuple[Array, Array]:
+        """Each event once, as keys and rows, sorted by key and then row."""
+        inner = self._sorted[1:-1]
+        inner = inner[inner != self._sorted[:-2]]
+        return inner >> _ROW_BITS, inner & _ROW_MASK

@@ -1,0 +1,66 @@
+"""A cheap first pass that keeps the likeliest parents in each message's window."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from unbraid.methods.model.arrays import NOWHERE, Array
+from unbraid.methods.model.exchanges import Exchanges
+from unbraid.methods.model.mentions import Mentions
+from unbraid.methods.model.overlap import Overlap
+from unbraid.methods.model.timeline import Timeline
+from unbraid.methods.model.transcript import CANDIDATES, WINDOW
+
+_DISTANCE_BITS = 7
+
+
+def window_of(values: Array, rows: Array) -> Array:
+    """result[n, d - 1] is values[rows[n] - d]."""
+    backwards = np.concatenate([values[::-1], np.zeros(WINDOW, dtype=values.dtype)])
+    return sliding_window_view(backwards, WINDOW)[len(values) - rows]
+
+
+def choose_candidates(
+    timeline: Timeline, mentions: Mentions, exchanges: Exchanges, overlap: Overlap
+) -> Array:
+    """For each scored row, how far back its candidates are. 0 is the row itself, or no candidate."""
+    rows = timeline.scored
+    distance = np.arange(1, WINDOW + 1, dtype=np.int16)
+
+    def own(people: Array) -> Array:
+        return people[rows, None].astype(np.int32)
+
+    def not_yet(pointers: Array) -> Array:
+        steps = np.where(pointers == NOWHERE, WINDOW, pointers - timeline.rows)
+        return window_of(steps.astype(np.int16), rows) >= distance
+
+    latest = not_yet(timeline.successor)
+    latest_two = not_yet(timeline.second_successor)
+
+    author = window_of(timeline.author.astype(np.int32), rows)
+    by_author = author == own(timeline.author)
+    by_named = (author == own(mentions.first)) | (author == own(mentions.second))
+    by_partner = author == own(exchanges.last_addressee)
+    by_partner |= author == own(exchanges.last_addresser)
+    by_partner |= author == own(exchanges.next_addressee)
+    by_partner |= author == own(exchanges.next_addresser)
+    to_author = window_of(mentions.first.astype(np.int32), rows) == own(timeline.author)
+
+    priority = (overlap.shared[rows, 1:] >> 3).clip(0, 24)
+    priority += (70 - 9 * np.log2(distance)).astype(np.int16)
+    for points, holds in (
+        (7, latest),
+        (8, by_author),
+        (30, by_author & latest),
+        (10, by_author & latest_two),
+        (26, by_named),
+        (24, by_named & latest_two),
+        (16, by_partner & latest_two),
+        (22, to_author),
+    ):
+        priority += holds * np.int16(points)
+    ranked = (priority << _DISTANCE_BITS | WINDOW - distance).astype(np.int32)
+    ranked *= distance <= timeline.reach[:, None].clip(0, WINDOW).astype(np.int16)
+    best = np.sort(ranked, axis=1)[:, : -CANDIDATES - 2 : -1]
+    distances = np.roll(np.where(best > 0, WINDOW - (best & (1 << _DISTANCE_BITS) - 1), 0), 1, 1)
+    distances[:, 0] = 0
+    return distances.astype(np.int64)

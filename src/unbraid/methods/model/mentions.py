@@ -1,0 +1,129 @@
+"""Whom each message names, among the people who wrote lately."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unbraid.methods.model.arrays import NOWHERE, Array, Events, hashed
+from unbraid.methods.model.timeline import Timeline
+from unbraid.methods.model.tokens import FIRST_BYTES, Tokens
+from unbraid.methods.model.transcript import WINDOW
+
+NOBODY = -1
+_WHOLE_NAME, _FIRST_NAME, _INITIAL_LETTERS = 3, 2, 1
+_FILTER_SIZE = 1 << 16
+
+
+@dataclass(slots=True)
+class Mentions:
+    """By row, with people as the numbers of `Timeline.author`."""
+
+    first: Array  # The person most clearly named, or NOBODY.
+    second: Array
+    clarity: Array  # Of the first: 0 for nobody, 3 for a whole name.
+    addressed: Array  # The first is marked, as in "ana:" or "@ana".
+    opens: Array  # The first opens the message.
+    marked: Array  # By word: it is written like an address.
+    is_name: Array  # By word.
+
+
+def find_mentions(timeline: Timeline) -> Mentions:
+    words, size = timeline.words, len(timeline.rows)
+    position = words.position
+    opens_with_comma = (position == 0) & np.isin(
+        words.codes[words.start + words.length], [ord(mark) for mark in ":,>：、"]
+    )
+    marked = opens_with_comma | (words.codes[words.start - 1] == ord("@"))
+    word, person, clarity = _matches(timeline, marked)
+    row = words.row[word]
+
+    is_name = np.zeros(len(words.row), dtype=bool)
+    is_name[word[clarity > _INITIAL_LETTERS]] = True
+
+    stands_out = marked[word] | (position[word] == 0)
+    order = np.lexsort((word, -(2 * clarity + 3 * stands_out), row))
+    word, person, clarity, row = word[order], person[order], clarity[order], row[order]
+
+    def best_of_each_row(values: Array, among: Array, missing: int) -> Array:
+        rows, firsts = np.unique(row[among], return_index=True)
+        best = np.full(size, missing)
+        best[rows] = values[among][firsts]
+        return best
+
+    every = np.ones(len(row), dtype=bool)
+    first = best_of_each_row(person, every, NOBODY)
+    mentions = Mentions(
+        first,
+        best_of_each_row(person, person != first[row], NOBODY),
+        best_of_each_row(clarity, every, 0),
+        best_of_each_row(marked[word], every, 0),
+        best_of_each_row(position[word] == 0, every, 0),
+        marked,
+        is_name,
+    )
+    _add_reply_links(mentions, timeline)
+    return mentions
+
+
+def _matches(timeline: Timeline, marked: Array) -> tuple[Array, Array, Array]:
+    """Each word that names someone else, with that person and how clearly it does."""
+    words, names = timeline.words, timeline.names
+    lead = names.first[:-1]
+
+    def of_names(values: Array, usable: Array) -> Array:
+        return np.where(usable, np.append(values, 0)[lead], NOWHERE)
+
+    count = names.counts
+    length = of_names(names.length, count > 0)
+    has_next = np.roll(words.row, -1) == words.row
+    has_next[-1:] = False
+    searches = (
+        (_WHOLE_NAME, of_names(names.key, (count == 1) & (length > 1)), words.key, True),
+        (_WHOLE_NAME, of_names(names.pair_keys(), count > 1), words.pair_keys(), has_next),
+        (_FIRST_NAME, of_names(_before_digits(names), length > 3), hashed(words.packed), True),
+        (_INITIAL_LETTERS, of_names(_initials(names), length > 1), _initials(words), marked),
+    )
+    found = []
+    for clarity, aliases, keys, usable in searches:
+        word, spoke = _last_speakers(timeline, aliases, keys, usable)
+        person = timeline.author[spoke]
+        other = (spoke != NOWHERE) & (person != timeline.author[words.row[word]])
+        found.append((word[other], person[other], np.full(other.sum(), clarity)))
+    word, person, clarities = map(np.concatenate, zip(*found, strict=True))
+    return word, person, clarities
+
+
+def _last_speakers(
+    timeline: Timeline, aliases: Array, keys: Array, usable: Array | bool
+) -> tuple[Array, Array]:
+    """The words that may be an alias, and the last row of someone who goes by it."""
+    # Nearly all words are nobody's name, and a bit table turns those away cheaply.
+    possible = np.zeros(_FILTER_SIZE, dtype=bool)
+    possible[aliases & (_FILTER_SIZE - 1)] = True
+    word = np.flatnonzero(possible[keys & (_FILTER_SIZE - 1)] & usable)
+    row = timeline.words.row[word]
+    speakers = Events(aliases[timeline.author], timeline.rows)
+    return word, speakers.around(keys[word], row, timeline.floor[row], row)[0]
+
+
+def _before_digits(names: Tokens) -> Array:
+    """Keys under which "marta" finds "marta_k" and "marta1987"."""
+    letters = names.packed.view(np.uint8).reshape(-1, 8)
+    past_digit = np.logical_or.accumulate((letters >= ord("0")) & (letters <= ord("9")), axis=1)
+    past_digit[past_digit[:, 2]] = False
+    return hashed((letters * ~past_digit).view(np.uint64).ravel())
+
+
+def _initials(tokens: Tokens) -> Array:
+    return hashed(tokens.packed & FIRST_BYTES[3])
+
+
+def _add_reply_links(mentions: Mentions, timeline: Timeline) -> None:
+    """A reply made with the app's own button addresses its target as clearly as "ana:" does."""
+    rows = np.flatnonzero((timeline.links > 0) & (timeline.links <= WINDOW))
+    target = timeline.author[rows - timeline.links[rows]]
+    other = target != timeline.author[rows]
+    rows = rows[other]
+    mentions.first[rows] = target[other]
+    mentions.clarity[rows] = _WHOLE_NAME
+    mentions.addressed[rows] = mentions.opens[rows] = 1

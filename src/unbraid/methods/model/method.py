@@ -1,0 +1,100 @@
+"""A small network over features of each message and its likely parents."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from functools import cached_property
+from operator import itemgetter
+from pathlib import Path
+
+from unbraid.errors import UnbraidError
+from unbraid.methods.base import Batch, Method, Stretch
+from unbraid.methods.model.decode import Option, calibration_table, tallies
+from unbraid.methods.model.file import ModelFile
+from unbraid.methods.model.scorer import Chances, score
+from unbraid.methods.model.transcript import HISTORY, LOOK_AHEAD, Transcript, transcribe
+from unbraid.methods.model.workers import Workers, start_workers
+
+_CHANCE_STEPS = 1000
+_ROWS_IN_A_JOB = 6000
+_chance = itemgetter(0)
+
+# Stretches that are scored together, with their transcripts and the scores to come.
+_Job = tuple[list[tuple[Stretch, Transcript]], Future[Chances]]
+
+
+class Model(Method):
+    """The bundled model, or one made by `unbraid train`."""
+
+    history = HISTORY
+    look_ahead = LOOK_AHEAD
+    batch_size = 4096
+
+    def __init__(
+        self,
+        path: str | Path | ModelFile | None = None,
+        *,
+        workers: int = 1,
+        cluster: str | None = None,
+    ) -> None:
+        file = path if isinstance(path, ModelFile) else ModelFile.load(path)
+        self._network = file.network
+        self._confidence = calibration_table(file.slope, file.offset, _CHANCE_STEPS)
+        self._where = workers, cluster
+
+    def place(self, stretch: Stretch) -> None:
+        self._link(stretch, self._score(stretch))
+
+    def rank(self, stretch: Stretch) -> Iterator[tuple[int, list[Option]]]:
+        """Each undecided message's possible conversations, best first. Link it before the next."""
+        for index, tally in tallies(stretch, self._score(stretch)):
+            tally.setdefault(None, (0.0, None))
+            ranked = sorted(tally.values(), key=_chance, reverse=True)
+            yield index, [Option(parent, self._calibrated(chance)) for chance, parent in ranked]
+
+    def pipe(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Scores depend on no earlier decision, so later batches are scored while this one links."""
+        under_way: deque[tuple[Batch, list[_Job]]] = deque()
+        try:
+            for batch in batches:
+                under_way.append((batch, list(self._start(batch))))
+                if len(under_way) >= self._workers.backlog:
+                    yield self._finish(*under_way.popleft())
+            while under_way:
+                yield self._finish(*under_way.popleft())
+        except (BrokenExecutor, CancelledError) as error:
+            raise UnbraidError("A worker or its scheduler stopped before the end.") from error
+
+    @cached_property
+    def _workers(self) -> Workers:
+        return start_workers(*self._where)
+
+    def _start(self, batch: Batch) -> Iterator[_Job]:
+        # Many small channels share a job, since each job has a fixed cost.
+        parts, rows = [], 0
+        for stretch in batch:
+            parts.append((stretch, transcribe(stretch)))
+            rows += len(stretch.messages)
+            if rows >= _ROWS_IN_A_JOB or stretch is batch[-1]:
+                yield parts, self._workers.submit(self._network, [part for _, part in parts])
+                parts, rows = [], 0
+
+    def _finish(self, batch: Batch, jobs: list[_Job]) -> Batch:
+        for parts, future in jobs:
+            chances, end = future.result(), 0
+            for stretch, transcript in parts:
+                end += transcript.stop - transcript.start
+                self._link(stretch, chances.ending_at(end, stretch))
+        return batch
+
+    def _score(self, stretch: Stretch) -> Chances:
+        chances = score(self._network, [transcribe(stretch)])
+        return chances.ending_at(len(chances.distances), stretch)
+
+    def _link(self, stretch: Stretch, chances: Chances) -> None:
+        for index, tally in tallies(stretch, chances):
+            chance, parent = max(tally.values(), key=_chance)
+            stretch.link(index, parent, self._calibrated(chance))
+
+    def _calibrated(self, chance: float) -> float:
+        return self._confidence[int(chance * _CHANCE_STEPS)]

@@ -1,0 +1,65 @@
+"""Transcripts laid end to end as arrays: who wrote each row, when, and what it may look at."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from unbraid.methods.model.arrays import NOWHERE, Array, Events
+from unbraid.methods.model.tokens import tokenize
+from unbraid.methods.model.transcript import LOOK_AHEAD, MEMORY, NO_TIME, Transcript
+
+_PACE_ROWS = 32
+_LONGEST_NAME = 64
+
+
+class Timeline:
+    """Row i may read only rows `floor[i]` to `ceiling[i]`.
+
+    That keeps channels apart, and makes a row's score the same wherever its batch begins.
+    """
+
+    def __init__(self, transcripts: Sequence[Transcript]) -> None:
+        sizes = np.array([len(transcript.texts) for transcript in transcripts])
+        ends = sizes.cumsum()
+        starts = ends - sizes
+        self.rows = rows = np.arange(ends[-1])
+        self.floor = np.maximum(rows - MEMORY, starts.repeat(sizes))
+        self.ceiling = np.minimum(rows + LOOK_AHEAD, ends.repeat(sizes) - 1)
+
+        # The rows that the network gets, and how many of its rows precede each in its transcript.
+        wanted = [np.arange(transcript.start, transcript.stop) for transcript in transcripts]
+        self.scored = np.concatenate([part + at for part, at in zip(wanted, starts, strict=True)])
+        self.reach = np.concatenate([np.arange(len(part)) for part in wanted])
+
+        self.words = tokenize(list(chain.from_iterable(t.texts for t in transcripts)))
+        self.links = np.concatenate([t.links for t in transcripts])
+
+        authors = list(chain.from_iterable(t.authors for t in transcripts))
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(authors))}
+        self.author = np.array([numbers[name] for name in authors])
+        self.anonymous = self.author == numbers.get("", NOWHERE)
+        self.names = tokenize([name[:_LONGEST_NAME] for name in numbers])
+        self.turns = Events(self.author, rows)
+        self.previous, self.next = self.turns.around(self.author, rows, self.floor, self.ceiling)
+        # Like `next`, but past the look-ahead, so only for comparing with a later row.
+        successor = np.full(len(rows) + 1, NOWHERE)
+        successor[self.previous] = rows
+        successor[NOWHERE] = NOWHERE
+        self.successor = successor[:-1]
+        self.second_successor = successor[self.successor]
+
+        pauses = np.concatenate([t.pauses for t in transcripts])
+        self.timed = pauses != NO_TIME
+        self.pause = pauses.clip(0)
+        self.clock = self.pause.cumsum()
+        # Whole numbers, because a running sum of floats would depend on where it began.
+        self.log_pause = (np.log2(self.pause + 1) * 8).astype(np.int64)
+        since = np.maximum(rows - _PACE_ROWS, self.floor)
+        total = self.log_pause.cumsum()
+        self.pace = ((total - total[since]) / (rows - since).clip(1)).astype(np.float32)
+
+    def follow(self, pointers: Array, then: Array) -> Array:
+        """From each row, follow one pointer and then another, as far as the row may read."""
+        reached = np.where(pointers == NOWHERE, NOWHERE, then[pointers])
+        return np.where((reached >= self.floor) & (reached <= self.ceiling), reached, NOWHERE)

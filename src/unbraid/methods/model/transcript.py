@@ -1,0 +1,67 @@
+"""What the model reads of a stretch of chat: plain columns, cheap to send to a worker."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from unbraid.chat import Message, seconds_between
+from unbraid.methods.base import Stretch
+
+WINDOW = 100  # A parent is sought among this many earlier messages.
+MEMORY = 200  # Names, habits and the rarity of words are learned from this many.
+LOOK_AHEAD = 32
+CANDIDATES = 15  # The likeliest of the window, which the network then scores.
+
+# The second round reads the first round over a window, which reads a window further back.
+NETWORK_CONTEXT = 2 * WINDOW
+# A row reads the mentions in its memory, and each of those was found from a memory of its own.
+HISTORY = NETWORK_CONTEXT + 2 * MEMORY + 1
+
+NO_TIME = -1
+_LONGEST_PAUSE = 365 * 24 * 3600
+_HEAD, _TAIL = 300, 100
+
+
+@dataclass(slots=True)
+class Transcript:
+    """Consecutive messages. The network gets rows `start` to `stop`; the rest is context."""
+
+    texts: list[str]
+    authors: list[str]
+    pauses: list[int]  # Whole seconds since the message before, or NO_TIME.
+    links: list[int]  # How far back the source's own parent is, or 0.
+    start: int
+    stop: int
+
+
+def excerpt(text: str) -> str:
+    """Of a long message, the start and the end say whom it answers and what it asks."""
+    return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} {text[-_TAIL:]}"
+
+
+def pauses_of(messages: list[Message]) -> list[int]:
+    times = [message.time for message in messages]
+    return [
+        NO_TIME if later is None else min(int(seconds_between(earlier, later)), _LONGEST_PAUSE)
+        for earlier, later in pairwise([None, *times])
+    ]
+
+
+def transcribe(stretch: Stretch) -> Transcript:
+    """The part of a stretch that can affect its new messages."""
+    first, last = max(stretch.start - HISTORY, 0), stretch.stop + LOOK_AHEAD
+    messages, anchors = stretch.messages[first:last], stretch.anchors[first:last]
+    links = [0] * len(messages)
+    if any(anchors):
+        row_of = {message.id: row for row, message in enumerate(messages)}
+        links = [
+            max(row - row_of.get(anchor.id, row), 0) if anchor else 0
+            for row, anchor in enumerate(anchors)
+        ]
+    return Transcript(
+        [excerpt(message.text) for message in messages],
+        [message.author for message in messages],
+        pauses_of(messages),
+        links,
+        max(stretch.start - first - NETWORK_CONTEXT, 0),
+        stretch.stop - first,
+    )
