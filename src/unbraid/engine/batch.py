@@ -35,4 +35,5 @@ def place(
 
     for batch in method.pipe(batches()):
         yield from release(stretch.messages[0].channel for stretch in batch)
+    method.finish()
     yield from release(waiting)

@@ -1,5 +1,7 @@
 """The window over one channel, and the source's own links inside it."""
 
+from typing import Any
+
 from unbraid.chat import Message
 from unbraid.engine.past import LaneKey, Past
 from unbraid.methods.base import Method, Stretch
@@ -17,6 +19,8 @@ class Lane:
         self._by_id: dict[str, Message] = {}
         self._by_topic: dict[str, Message] = {}
         self._first_reply_to_missing: dict[str, Message] = {}
+        self._offset = 0
+        self._notes: dict[str, Any] = {}
 
         resumed = past.recent(key, method.history + method.look_ahead)
         for message in resumed:
@@ -36,16 +40,18 @@ class Lane:
                 self._anchors.append(self._anchor(message))
         self._by_id[message.id] = message
 
-    def stretch(self, *, to_the_end: bool) -> Stretch:
+    def stretch(self, *, to_the_end: bool, last: bool) -> Stretch:
         """The messages that are not settled yet: all of them, or those with full look-ahead."""
         surplus = self._settled - self._method.history
         if surplus > 0:
             del self._messages[:surplus], self._anchors[:surplus]
             self._settled -= surplus
+            self._offset += surplus
         start = self._settled
         self._settled = max(start, len(self._messages) - self._method.look_ahead)
         stop = len(self._messages) if to_the_end else self._settled
-        return Stretch(self._messages.copy(), self._anchors.copy(), start, stop)
+        messages, anchors = self._messages.copy(), self._anchors.copy()
+        return Stretch(messages, anchors, start, stop, self._offset, last, self._notes)
 
     def forget_settled(self) -> None:
         """Hand the messages whose place is final over to the past."""

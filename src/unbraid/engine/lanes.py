@@ -35,17 +35,17 @@ class Lanes:
         self._added_since_forgetting += 1
         return message
 
-    def batch(self, *, to_the_end: bool) -> Batch:
+    def batch(self, *, to_the_end: bool, last: bool = False) -> Batch:
         """A stretch for each lane that has had messages since the last batch."""
         if self._added_since_forgetting > _MESSAGES_KEPT_IN_MEMORY:
             self._added_since_forgetting = 0
             for lane in self._lanes.values():
                 lane.forget_settled()
         lanes, self._touched = self._touched, {}
-        stretches = (lane.stretch(to_the_end=to_the_end) for lane in lanes.values())
+        stretches = (lane.stretch(to_the_end=to_the_end, last=last) for lane in lanes.values())
         return [stretch for stretch in stretches if stretch.stop > stretch.start]
 
     def last_batch(self) -> Batch:
         """Whatever still waits for look-ahead, once the input has ended."""
         self._touched = self._lanes.copy()
-        return self.batch(to_the_end=True)
+        return self.batch(to_the_end=True, last=True)

@@ -7,7 +7,7 @@ from typing import Any
 from unbraid.chat import Message
 from unbraid.engine.lanes import Lanes
 from unbraid.engine.past import Past
-from unbraid.methods.base import Method
+from unbraid.methods.base import Batch, Method
 from unbraid.methods.choose import as_method
 from unbraid.readers.records import to_message
 
@@ -38,7 +38,20 @@ class Splitter:
         # Converted first, so that a bad message leaves the splitter as it was.
         incoming = [to_message(message) for message in messages]
         added = [self._lanes.add(self._with_id(message)) for message in incoming]
-        batch = self._lanes.batch(to_the_end=True)
+        changed = self._place(self._lanes.batch(to_the_end=True))
+        return [message.copy() for message in changed + added]
+
+    def finish(self) -> list[Message]:
+        """End the input, so that the critic and the hybrid stop waiting for later messages.
+
+        Returns the messages that moved.
+        """
+        changed = self._place(self._lanes.last_batch())
+        self._method.finish()
+        return [message.copy() for message in changed]
+
+    def _place(self, batch: Batch) -> list[Message]:
+        """Returns the messages that had a place before, and have another now."""
         open_to_change = [
             (message, _place_of(message))
             for stretch in batch
@@ -47,8 +60,7 @@ class Splitter:
         ]
         for _ in self._method.pipe([batch]):
             pass
-        changed = [message for message, place in open_to_change if _place_of(message) != place]
-        return [message.copy() for message in changed + added]
+        return [message for message, place in open_to_change if _place_of(message) != place]
 
     def _with_id(self, message: Message) -> Message:
         """A message without an id gets its position in its channel, as it does in `split`."""

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from unbraid.chat import Message
 
@@ -21,6 +22,10 @@ class Stretch:
     anchors: list[Message | None]
     start: int
     stop: int
+    offset: int = 0  # How many of the channel's messages came before `messages[0]`.
+    last: bool = False  # The input has ended, so no more look-ahead will come.
+    # Whatever the method leaves here, it finds again in the channel's next stretch.
+    notes: dict[str, Any] = field(default_factory=dict)
 
     def undecided(self) -> Iterator[int]:
         """Yield each index that the method must `link`, and place the others on the way."""
@@ -62,3 +67,6 @@ class Method(ABC):
             for stretch in batch:
                 self.place(stretch)
             yield batch
+
+    def finish(self) -> None:  # noqa: B027
+        """The input has ended. Raise `UnbraidError` if the run as a whole has failed."""
