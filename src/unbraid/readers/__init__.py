@@ -1,34 +1,43 @@
-"""Turn files and records into messages."""
+"""Turn exports, logs and records into messages."""
 
-import re
+import datetime as dt
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import time
-from pathlib import Path
+from contextlib import ExitStack
+from os import PathLike
 from typing import Any
 
-import orjson
+from unbraid.chat import Message, Time
+from unbraid.readers.base import Hints
 
-from unbraid.chat import Message
-from unbraid.readers.records import to_message
-
-Source = str | Path | Iterable[str | Path] | Iterable[Message | Mapping[str, Any]]
-
-_LINE = re.compile(r"\[(\d\d:\d\d)\] <([^>]*)> ?(.*)")
+# A pandas or Polars frame is read too.
+Source = str | PathLike[str] | Iterable[str | PathLike[str]] | Iterable[Message | Mapping[str, Any]]
 
 
-def read(source: Any, **options: Any) -> Iterator[Message]:
-    """The messages of an Ubuntu IRC log, a JSON Lines file, or an iterable of records."""
-    if isinstance(source, str | Path):
-        path = Path(source)
-        lines = path.read_bytes().decode(errors="replace").removesuffix("\n").split("\n")
-        source = map(orjson.loads if path.suffix == ".jsonl" else _irc_message, lines)
-    for number, record in enumerate(source):
-        message = to_message(record).copy()
-        message.id = message.id or str(number)
-        yield message
+def read(
+    source: Source,
+    *,
+    format: str | None = None,
+    channels: str | Iterable[str] = (),
+    since: str | Time | dt.date | None = None,
+    until: str | Time | dt.date | None = None,
+    columns: str | Mapping[str, str] | None = None,
+    date_order: str | None = None,
+    bots: str | Iterable[str] = (),
+) -> Iterator[Message]:
+    """Yield the messages of a path, "-", several paths, a frame, or an iterable of records.
 
+    Each channel comes in time order, except that logs and `Message` objects keep their own.
 
-def _irc_message(line: str) -> Message:
-    if match := _LINE.match(line):
-        return Message(match[3], match[2], time.fromisoformat(match[1]))
-    return Message(line, system=True)
+    `format` overrides detection, `columns` names unusual columns (`{"text": "Body"}`), and
+    `date_order` ("dmy", "mdy" or "ymd") settles dates like 03/04/24. `channels`, `since` and
+    `until` choose a part. `bots` names authors to mark as bots.
+    """
+    # Imported here, because `unbraid --help` imports this package.
+    from unbraid.readers.columns import parse_columns
+    from unbraid.readers.reading import messages_of
+    from unbraid.readers.selection import Selection
+
+    hints = Hints(format, parse_columns(columns), date_order)
+    selection = Selection(channels, since, until, bots)
+    with ExitStack() as cleanup:
+        yield from selection.apply(messages_of(source, hints, cleanup))

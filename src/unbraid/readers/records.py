@@ -1,22 +1,218 @@
-"""Turn a dict into a message."""
+"""Turn records (dicts, JSON objects, rows of a table) into messages."""
 
-from collections.abc import Mapping
-from datetime import datetime
+import datetime as dt
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Hints, NotChat
+from unbraid.readers.columns import (
+    BLANKS,
+    Rows,
+    as_flag,
+    as_id,
+    as_name,
+    as_text,
+    find_columns,
+    is_missing,
+)
+from unbraid.readers.times import AmbiguousDate, parse_time, parse_times_quickly
+
+_UNSPECIFIED = Hints()
+_ZONES = (None, dt.UTC)
+
+
+class AmbiguousDates(UnbraidError):
+    """The dates so far can be read in two ways."""
 
 
 def to_message(record: Message | Mapping[str, Any]) -> Message:
-    """The message that a record describes. Its id is empty if the record has none."""
+    """The message that a record describes, checked. Its id is empty if the record has none."""
     if isinstance(record, Message):
-        return record
-    return Message(
-        record["text"],
-        record.get("author", ""),
-        datetime.fromisoformat(record["time"]) if record.get("time") else None,
-        str(record.get("id", "")),
-        record.get("channel", ""),
-        reply_to=record.get("reply_to"),
-        label=str(record["thread"]) if "thread" in record else None,
-    )
+        if is_sound(record):
+            return record
+        source = {"source_topic": record.topic, "source_section": record.section}
+        names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")
+        record = {name: getattr(record, name) for name in names} | source | {"thread": record.label}
+    if not isinstance(record, Mapping):
+        raise UnbraidError(f"A message must be a dict or a Message, not {type(record).__name__}.")
+    return Converter("").messages(Rows.of_dicts([record], [1]), numbering=False)[0]
+
+
+def is_sound(message: Message) -> bool:
+    """Whether every field has its type, and is within the limits."""
+    time = message.time
+    try:
+        required = message.text + message.author + message.id + message.channel
+        optional = (message.url, message.reply_to, message.topic, message.section, message.label)
+        (required + "".join([text for text in optional if text is not None])).encode()
+    except (TypeError, UnicodeError, AttributeError):
+        return False
+    plain_time = time is None or (type(time) in (dt.datetime, dt.time) and time.tzinfo in _ZONES)
+    return plain_time and len(message.text) <= MAX_MESSAGE_CHARS
+
+
+class Converter:
+    """Converts the blocks of one file in order, numbering the records that have no id."""
+
+    def __init__(self, place: str, hints: Hints = _UNSPECIFIED, channel: str = "") -> None:
+        """`place` is what stands before a record's number in an error: `chat.csv, line`."""
+        self._place = place
+        self._hints = hints
+        self._chosen = tuple(hints.columns.items())
+        self._channel = channel
+        self._counts: Counter[str] = Counter()
+        self._has_seen_text = False
+
+    def messages(self, rows: Rows, *, numbering: bool = True) -> list[Message]:
+        self.require_text(rows)
+        texts, times, channels = self._texts(rows), self.times(rows), self.channels(rows)
+        authors = self._strings(rows, "author", as_name) or repeat("")
+        rest = [self._flags(rows, field) for field in ("system", "bot")] + [
+            self._optional(rows, field)
+            for field in ("url", "reply_to", "topic", "section", "label")
+        ]
+        # Last, so that a block that is refused uses up no numbers.
+        ids = self.ids(rows, channels) if numbering else self._strings(rows, "id", as_id)
+        messages = list(map(Message, texts, authors, times, ids or repeat(""), channels, *rest))
+        if "link_id" in rows.names and "parent_id" in rows.names:
+            from unbraid.readers.reddit import finish_comments
+
+            finish_comments(messages, self._converted(rows, "topic", rows.cells("link_id"), as_id))
+        return messages
+
+    def has(self, rows: Rows, field: str) -> bool:
+        return field in find_columns(rows.names, self._chosen)
+
+    def require_text(self, rows: Rows) -> None:
+        if self._has_seen_text:
+            return
+        found = ", ".join(f'"{str(name)[:40]}"' for name in rows.names[:20]) or "none"
+        for field, name in self._chosen:
+            if name and not self.has(rows, field) and field in ("text", "author", "time"):
+                raise NotChat(f'{self._at(rows, 0)}no "{name}" field (found {found}).')
+        if not self.has(rows, "text"):
+            advice = "Name the one that holds the message: --columns text=NAME"
+            raise NotChat(
+                f'{self._at(rows, 0)}no "text" field (found {found}). '
+                f"{advice if self._place else 'Rename the field that holds the message'}."
+            )
+        self._has_seen_text = True
+
+    def channels(self, rows: Rows) -> Sequence[str]:
+        return self._strings(rows, "channel", as_name) or [self._channel] * len(rows.numbers)
+
+    def ids(self, rows: Rows, channels: Sequence[str]) -> Sequence[str]:
+        ids = self._strings(rows, "id", as_id) or [""] * len(channels)
+        if all(ids):
+            self._counts.update(channels)
+            return ids
+        numbered, counts = [], self._counts
+        for id, channel in zip(ids, channels, strict=True):
+            count = counts[channel]
+            numbered.append(id or str(count))
+            counts[channel] = count + 1
+        return numbered
+
+    def time_cells(self, rows: Rows) -> Sequence[Any]:
+        cells = self._cells(rows, "time") or [None] * len(rows.numbers)
+        days = self._cells(rows, "date")
+        if days is None or days == cells:
+            return cells
+        # A spreadsheet often has the date in one column and the time of day in another.
+        return [
+            f"{str(day).removesuffix(' 00:00:00')} {cell}"
+            if ":" in str(cell)[1:3] and not is_missing(day) and day
+            else cell
+            for day, cell in zip(days, cells, strict=True)
+        ]
+
+    def times(self, rows: Rows) -> Sequence[Any]:
+        cells = self.time_cells(rows)
+        return parse_times_quickly(cells) or self._converted(rows, "time", cells, self._as_time)
+
+    def _as_time(self, cell: Any) -> Any:
+        if cell.strip() in BLANKS if isinstance(cell, str) else is_missing(cell):
+            return None
+        return parse_time(cell, self._hints.date_order)
+
+    def _texts(self, rows: Rows) -> Sequence[str]:
+        texts = self._strings(rows, "text", as_text) or [""] * len(rows.numbers)
+        if max(map(len, texts)) > MAX_MESSAGE_CHARS:
+            raise UnbraidError(f"{self._at(rows, texts.index(max(texts, key=len)))}{TOO_LONG}.")
+        if all(texts) or not (files := self._cells(rows, "attachments")):
+            return texts
+        pairs = zip(texts, files, strict=True)
+        return [text or (as_text(file) if isinstance(file, str) else "") for text, file in pairs]
+
+    def _flags(self, rows: Rows, field: str) -> Iterable[Any]:
+        cells = self._cells(rows, field)
+        if cells is None:
+            return repeat(False)
+        kinds = set(map(type, cells))
+        if kinds == {str} and len(words := set(cells)) < 10:
+            with suppress(ValueError):
+                return map({word: as_flag(word) for word in words}.__getitem__, cells)
+        return cells if kinds == {bool} else self._converted(rows, field, cells, as_flag, False)
+
+    def _optional(self, rows: Rows, field: str) -> Iterable[Any]:
+        cells = self._strings(rows, field, as_id)
+        return [cell or None for cell in cells] if cells else repeat(None)
+
+    def _strings(self, rows: Rows, field: str, convert: Callable[[Any], str]) -> Sequence[str]:
+        """The field's cells as text: none at all if there is no such column."""
+        cells = self._cells(rows, field)
+        if cells is None:
+            return ()
+        try:
+            "".join(cells).encode()  # Checks every cell's type, and for broken surrogates.
+        except TypeError:
+            if set(map(type, cells)) == {int}:
+                return list(map(str, cells))
+        except UnicodeError:
+            pass
+        else:
+            return cells
+        return self._converted(rows, field, cells, convert, "")
+
+    def _cells(self, rows: Rows, field: str) -> Sequence[Any] | None:
+        names = find_columns(rows.names, self._chosen).get(field)
+        if names is None:
+            return None
+        cells = rows.cells(names[0])
+        path = self._hints.columns.get(field, "")
+        if "." in path and any(isinstance(cell, Mapping) for cell in cells):
+            for key in path.split(".")[1:]:
+                cells = [cell.get(key) if isinstance(cell, Mapping) else None for cell in cells]
+        # Records from different programs can name the same field differently.
+        for name in names[1:]:
+            if any(cell is None for cell in cells):
+                pairs = zip(cells, rows.cells(name), strict=True)
+                cells = [other if cell is None else cell for cell, other in pairs]
+        return cells
+
+    def _converted(
+        self,
+        rows: Rows,
+        field: str,
+        cells: Sequence[Any],
+        convert: Callable[[Any], Any],
+        missing: Any = None,
+    ) -> list[Any]:
+        values = []
+        try:
+            for cell in cells:
+                values.append(missing if cell is None else convert(cell))
+        except AmbiguousDate as error:
+            raise AmbiguousDates(f"{self._at(rows, len(values))}{error}.") from None
+        except ValueError as error:
+            advice = f", or name another column: --columns {field}=NAME" if self._place else ""
+            raise UnbraidError(f"{self._at(rows, len(values))}{field}: {error}{advice}.") from None
+        return values
+
+    def _at(self, rows: Rows, index: int) -> str:
+        return f"{self._place} {rows.numbers[index]}: " if self._place else ""

@@ -1,0 +1,87 @@
+"""What every reader takes and gives, and the limits that all of them keep."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+
+FORMATS = (
+    "irc",
+    "jsonl",
+    "json",
+    "csv",
+    "tsv",
+    "slack",
+    "discord",
+    "telegram",
+    "whatsapp",
+    "matrix",
+    "zulip",
+    "reddit",
+    "movie",
+)
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+MAX_MESSAGE_CHARS = 1_000_000
+MAX_LINE_BYTES = 16 << 20
+MAX_JSON_BYTES = 2 << 30
+MAX_JSON_DEPTH = 1024
+MAX_UNPACKED_BYTES = 8 << 30
+# Chat packs 5 to 30 times. Small archives do no harm, however well they pack.
+MAX_PACKING_RATIO = 200
+HARMLESS_UNPACKED_BYTES = 128 << 20
+
+TOO_LONG = f"the message is longer than the limit of {MAX_MESSAGE_CHARS:,} characters"
+
+
+class NotChat(UnbraidError):
+    """A file of some other kind: an error if it was named, and skipped if found in a folder."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says about the input, where the input cannot say it."""
+
+    format: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        for value, known in (self.format, FORMATS), (self.date_order, DATE_ORDERS):
+            if value is not None and value not in known:
+                raise UnbraidError(f'"{value}" is not one of {", ".join(known)}.')
+
+
+class Origin(NamedTuple):
+    """What a file's name and folders say about its channel and its day."""
+
+    channel: str = ""
+    key: tuple[str, str] = ("", "")  # Equal for the daily files of one channel.
+    day: date | None = None
+    home: str = ""
+
+
+@dataclass(eq=False)
+class Export:
+    """One file's share of one channel or, where `key` is None, of the channels that it names."""
+
+    file: str
+    # Can be called again, so that a large file is read twice rather than kept.
+    messages: Callable[[], Iterable[Message]]
+    # Exports with the same key are of the same channel, whatever it was called at the time.
+    key: Hashable = None
+    named_after_file: bool = False
+    # The ids are only positions in this file.
+    numbered: bool = False
+    # What tells the channel from another of the same name, such as its server.
+    home: str = ""
+
+    @classmethod
+    def of_file(
+        cls, file: str, origin: Origin, messages: Callable[[], Iterable[Message]], *, numbered: bool
+    ) -> "Export":
+        """An export of a channel that only the file's name identifies."""
+        return cls(file, messages, origin.key, True, numbered, origin.home)

@@ -1,0 +1,95 @@
+"""Tell a file's format from its content, and hand it to that format's reader."""
+
+import re
+from importlib import import_module
+
+from unbraid.readers.base import Export, Hints, NotChat
+from unbraid.readers.files import File
+from unbraid.readers.text import head
+
+_LINES_LOOKED_AT = 200
+_OTHER_KINDS = {
+    b"\x28\xb5\x2f\xfd": "is packed with Zstandard. Unpack it first: zstd -d --long=31",
+    b"7z\xbc\xaf": "is a 7-Zip archive. Unpack it first",
+    b"Rar!\x1a": "is a RAR archive. Unpack it first",
+    b"\xd0\xcf\x11\xe0": "is an office document. Save it as CSV or as plain text",
+    b"PAR1": "is a Parquet file. Load it with pandas or Polars, and give unbraid the frame",
+    b"%PDF-": "is a PDF. Export the chat as text or JSON",
+}
+_JSON = re.compile(
+    r'(?:\s*+(?://|#|```).*+)*+\s*+(\{\s*+(?:["}\']|$)|\[\s*+(?:[\[\]{"]\s*+["{\[\]}]|\]|\{?$))'
+)
+
+
+def read_file(file: File, hints: Hints) -> list[Export]:
+    start = file.start(262)
+    if start.startswith(b"SQLite format 3\0"):
+        return [_stored(file)]
+    for mark, advice in _OTHER_KINDS.items():
+        if start.startswith(mark):
+            raise NotChat(f"{file.name}: {advice}.")
+    if start[257:] == b"ustar" and b"\0" in start:
+        raise NotChat(f"{file.name}: is a tar archive. Unpack it first.")
+    with file.open() as stream:
+        text = head(stream)
+    if not text.strip() and len(text) < 1000:
+        raise NotChat(f"{file.name}: is empty.")
+    reader = _reader_of(text, hints)
+    if reader is None:
+        raise NotChat(f"{file.name}: {_why_unknown(text)}.")
+    exports: list[Export] = import_module(f"unbraid.readers.{reader}").read(file, hints)
+    return exports
+
+
+def _reader_of(text: str, hints: Hints) -> str | None:
+    """The name of the module that reads a file that starts with this text."""
+    if hints.format in ("irc", "whatsapp", "jsonl"):
+        return hints.format
+    if hints.format in ("csv", "tsv"):
+        return "delimited"
+    if json := _JSON.match(text):
+        return "jsonl" if _is_json_lines(text[json.start(1) :]) else "documents"
+    if hints.format:
+        return "delimited" if hints.format == "discord" else "documents"
+    if _is_binary(text):
+        return None
+    from unbraid.readers.irc import is_irc_line
+
+    for line in text.lstrip().split("\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT]:
+        if is_irc_line(line[:1000]):
+            return "irc"
+    return None
+
+
+def _is_json_lines(text: str) -> bool:
+    # Records of the apps, and pages of them, go to their own readers even if they come one a line.
+    first, _, rest = text.partition("\n")
+    of_an_app = r'"(messages"\s*:\s*\[|origin_server_ts"|sender_full_name"|ts"\s*:\s*"\d+\.\d{6}")'
+    one_a_line = first.rstrip().endswith(("}", "},")) or rest.startswith("{")
+    return first[0] == "{" and one_a_line and bool(rest.strip()) and not re.search(of_an_app, first)
+
+
+def _is_binary(text: str) -> bool:
+    return (
+        len(re.findall(r"[\x00\x01\x05-\x08\x0e\x10\x12-\x15]", text[:4000]))
+        > len(text[:4000]) / 50 + 2
+    )
+
+
+def _why_unknown(text: str) -> str:
+    if "\0" in text or _is_binary(text):
+        return "is binary, or text in an unusual encoding. If it is chat, save it as UTF-8"
+    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
+        return "is a web page or XML. Export the chat as JSON or as plain text"
+    return (
+        "is not chat in a format that unbraid knows. If it is, name the format with --from, or "
+        "the column that holds the message with --columns text=NAME"
+    )
+
+
+def _stored(file: File) -> Export:
+    from unbraid.store import is_store, read_store
+
+    if not is_store(file.path):
+        raise NotChat(f"{file.name}: is a database, but not a store of unbraid's on disk.")
+    return Export(file.name, lambda: read_store(file.path))

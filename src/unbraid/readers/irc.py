@@ -1,0 +1,248 @@
+"""IRC logs of irssi, WeeChat, ZNC, HexChat, Supybot and others: a time stamp, then the line."""
+
+import datetime as dt
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from unbraid.chat import Message, Time
+from unbraid.errors import UnbraidError
+from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat, Origin
+from unbraid.readers.files import File
+from unbraid.readers.text import head, line_blocks
+from unbraid.readers.times import month_number, parse_clock, parse_date, parse_time
+
+log = logging.getLogger(__name__)
+
+_CLOCK = r"\d\d?:\d\d(?::\d\d)?"
+_DAY = r"\d{4}-\d\d-\d\d"
+_DAY_AND_CLOCK = rf"{_DAY}[T ]{_CLOCK}(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?"
+# Each has one group. The kind of stamp can change within a file, as when logs are joined.
+_STAMPS = {
+    "clock": rf"[\[(]?({_CLOCK}(?: ?[AaPp][Mm])?)[\])]?",
+    "weechat": rf"({_DAY_AND_CLOCK})(?=\t(?!<[^-]))",
+    "dated": rf"\[?({_DAY_AND_CLOCK})\]?",
+    "yearless": rf"([^\W\d]{{3,5}}\.? [ \d]?\d {_CLOCK})",
+    "channel": rf"(\S+ {_DAY}(?: \[{_CLOCK}\])?)",
+    "none": "()",
+}
+_SPEECH = r"[ \t]*<[ ~&@%+]?([^<>\t]{1,64})>(?:\t ?| |$)(.*)"
+_WEECHAT_SPEECH = r"\t[~&@%+]?(?!-+>?\t|<--|=!=)([^\s*<][^\t]{0,63})(?:\t|$)(.*)"
+_EVENT_MARK = re.compile(r"(?:\*\*\*|-!-|-->|<--|<->|=!=|-{1,3}|[→←⇐—])\s+")
+_ACTION_MARK = re.compile(r"(?:\*|===)\s+[~&@%+]?")
+_NOTICE = re.compile(
+    r"-([^\s:(/]+?)(?:[:/(]\S*)?-(?:\s|$)|\((\S+)/[#&]\S+\) |--\t\w*Notice\((\S+)\)[^:]*: "
+)
+# Where an action and an event have the same mark, only the wording tells them apart.
+_EVENT_WORDING = re.compile(
+    r"\S+ +(?:[\[(][^\])]*[\])] +)?(?:has (?:joined|left|quit)(?:$| +[#&(\[]| IRC)"
+    r"|is now known as \S+$|(?:entered|left) the room(?:\.$| \()|was kicked (?:off|from|by) "
+    r"|has kicked \S+ from |(?:has )?change[ds] (?:the )?topic|sets (?:mode|ban|quiet|channel|exempt)"
+    r"|(?:gives|removes) (?:channel \S+ status|voice|ban|quiet|exempt) (?:to|from|on) )"
+    r"|mode/|\.\.\[topic/|Topic (?:for [#&]|\(|is |set by)|net(?:joined|split)|Now talking (?:on|in) "
+    r"|You (?:are now known as|have (?:left|been kicked))|Disconnected \(|Channel [#&]"
+    r"|(?:Joins|Parts|Quits): "
+)
+_ACTOR = re.compile(
+    r"(?:(?:Joins|Parts|Quits): )?([^\s/]+) +(?:[\[(<]|has |is now|was |sets |left )"
+)
+_HEADER = re.compile(
+    r"--- (?:Log (?:opened|closed)|Day changed)|\*{4} \w+ |Session (?:Start|Close|Time|Ident)"
+    r"|[\d: -]+\t+\*{4}  \w"
+)
+_HEADER_DAY = re.compile(r"([^\W\d]{3,5})\.? +(\d\d?) (?:[\d:]+ )?(\d{4})")
+_STYLES = re.compile(
+    r"[\x02\x0f\x11\x16\x1d-\x1f]|\x03(?:[0-9]{1,2}(?:,[0-9]{1,2})?)?"
+    r"|\x04(?:[0-9a-fA-F]{6}(?:,[0-9a-fA-F]{6})?)?"
+)
+_STYLE_STARTS = "\x02\x03\x04\x0f\x11\x16\x1d\x1e\x1f"
+# Services, and the bots of large public channels. Nothing in a log marks a bot.
+_BOTS = frozenset(
+    "ChanServ NickServ ubottu ubotu ubot2 ubot3 ubot5 FloodBot1 FloodBot2 FloodBot3 FloodBot4 "  # noqa: SIM905
+    "FloodBotK1 MootBot meetingology wikibugs gerrit-wm grrrit-wm wm-bot logmsgbot dpkg".split()
+)
+
+
+def strip_styles(text: str) -> str:
+    """The text without IRC's codes for colour, bold and the like."""
+    return _STYLES.sub("", text)
+
+
+def is_irc_line(line: str) -> bool:
+    """Whether this line could only be from an IRC log."""
+    line = strip_styles(line)
+    if _HEADER.match(line) and _HEADER_DAY.search(line):
+        return True
+    for kind in _STAMPS:
+        if stamped := _pattern(kind, r"\s*(.*)").match(line):
+            body = stamped[2]
+            if kind == "none":
+                marked = body.startswith("=== ") and _EVENT_WORDING.match(body[4:])
+                return bool(marked or re.match(r"<[ ~&@%+]?[\w\[\]\\`^{}|-]+> [^<]", body))
+            if _speech(kind).match(line) or re.match(r"(\*+|-!-|-->|<--|--|===)\s", body):
+                return True
+    return False
+
+
+def read(file: File, hints: Hints) -> list[Export]:
+    with file.open() as stream:
+        lines = head(stream).split("\n", 1000)[:1000]
+    if hints.format and not any(map(is_irc_line, lines)):
+        raise NotChat(f"{file.name}: has no line like `[09:19] <nick> text`, so is no IRC log.")
+    reported = ""
+
+    def messages() -> Iterator[Message]:
+        nonlocal reported
+        parser = IrcParser(file.name, file.origin)
+        with file.open() as stream:
+            for first, lines in line_blocks(stream, file.name):
+                yield from parser.parse(lines, first)
+        if not reported and (reported := parser.take_report()):
+            log.warning(reported)
+
+    stamped = _pattern("channel", " ").match
+    if any(stamped(line) and is_irc_line(line) for line in lines[:3]):
+        return [Export(file.name, messages, numbered=True)]
+    return [Export.of_file(file.name, file.origin, messages, numbered=True)]
+
+
+class IrcParser:
+    """Parses a log in blocks of any size, remembering the day and the kind of time stamp."""
+
+    def __init__(self, name: str, origin: Origin) -> None:
+        self._skipped = self._first_skipped = 0
+        self._name = name
+        self._channel = origin.channel
+        self._day = origin.day
+        self._kind = "clock"
+        self._hour = 0
+
+    def parse(self, lines: list[str], first: int) -> list[Message]:
+        """The messages in these lines, of which the first has the zero-based number `first`."""
+        whole = "\n".join(lines)
+        if len(whole) > MAX_MESSAGE_CHARS:
+            for number, line in enumerate(lines, first + 1):
+                if len(line) > MAX_MESSAGE_CHARS + 100:
+                    raise UnbraidError(f"{self._name}, line {number}: {TOO_LONG}.")
+        if any(code in whole for code in _STYLE_STARTS):
+            lines = strip_styles(whole).split("\n")
+        messages = []
+        speech, last_stamp, time = _speech(self._kind).match, None, None
+        for number, line in enumerate(lines, first):
+            try:
+                if match := speech(line):
+                    stamp, nick, text = match.groups()
+                    if stamp != last_stamp:
+                        time, last_stamp = self._time(stamp), stamp
+                    if " " in nick:  # Old Ubuntu logs have a space after each "]".
+                        nick = nick.replace("] ", "]").strip().lstrip("~&@%+")
+                    text, bot = text.rstrip(" \t\r"), nick in _BOTS
+                    messages.append(
+                        Message(text, nick, time, str(number), self._channel, False, bot)
+                    )
+                    continue
+                if message := self._other(line.rstrip(), number):
+                    messages.append(message)
+            except (ValueError, OverflowError):
+                self._skipped += 1
+                self._first_skipped = self._first_skipped or number + 1
+            speech, last_stamp = _speech(self._kind).match, None
+        return messages
+
+    def take_report(self) -> str:
+        """A note on the lines that were not understood since the last call, if there were any."""
+        count, first = self._skipped, self._first_skipped
+        self._skipped = self._first_skipped = 0
+        if not count:
+            return ""
+        return f"{self._name}: skipped {count:,} line(s) that are not IRC, from line {first} on."
+
+    def _other(self, line: str, number: int) -> Message | None:
+        """Any line but speech with the usual stamp. Raises ValueError if it is not understood."""
+        if line.startswith("=== "):
+            return self._unspoken(line, None, number)
+        if not line or _HEADER.match(line):
+            if dated := _HEADER_DAY.search(line):
+                self._day = dt.date(int(dated[3]), month_number(dated[1]), int(dated[2]))
+                self._hour = 0
+            return None
+        for kind in _STAMPS:
+            if not (stamped := _pattern(kind, r"\s*(.*)").match(line)):
+                continue
+            usual, self._kind = self._kind, kind
+            if kind != usual and _speech(kind).match(line):
+                return next(iter(self.parse([line], number)), None)
+            if kind == "none" and not (
+                _ACTION_MARK.match(line) or line.startswith(("*** ", "-!-"))
+            ):
+                self._kind = usual
+                break
+            return self._unspoken(stamped[2], self._time(stamped[1]), number)
+        raise ValueError(line)
+
+    def _unspoken(self, body: str, time: Time | None, number: int) -> Message:
+        """An action, a notice or an event."""
+        author, system = "", True
+        if mark := _ACTION_MARK.match(body):
+            text = body[mark.end() :]
+            if not _EVENT_WORDING.match(text):
+                (author, _, text), system = text.partition(" "), False
+        elif notice := _NOTICE.match(body):
+            author, text, system = notice[notice.lastindex or 1], body[notice.end() :], False
+        else:
+            mark = _EVENT_MARK.match(body)
+            text = body[mark.end() :] if mark else body
+        if system and (actor := _ACTOR.match(text)) and actor[1] not in ("Topic", "Mode", "Irssi:"):
+            author = actor[1]
+        bot = author in _BOTS
+        return Message(text.strip(), author, time, str(number), self._channel, system, bot)
+
+    def _time(self, stamp: str) -> Time | None:
+        if self._kind == "clock":
+            return self._on_the_day(_clock(stamp))
+        if self._kind in ("dated", "weechat"):
+            with suppress(ValueError):
+                time = dt.datetime.fromisoformat(stamp)
+                return time.astimezone(dt.UTC) if time.tzinfo else time
+            return parse_time(stamp)
+        if self._kind == "channel":
+            self._channel, day, *clock = stamp.split(" ")
+            if not clock:
+                return None
+            return dt.datetime.combine(parse_date(day, "ymd"), _clock(clock[0][1:-1]))
+        if self._kind == "yearless":
+            name, day, time_of_day = stamp.split()
+            if self._day is None:  # Only the header has the year.
+                return _clock(time_of_day)
+            month = month_number(name)
+            year = self._day.year + (month < self._day.month - 1)
+            self._day = dt.date(year, month, int(day))
+            return dt.datetime.combine(self._day, _clock(time_of_day))
+        return None
+
+    def _on_the_day(self, clock: dt.time) -> Time:
+        if self._day is None:
+            return clock
+        if clock.hour < self._hour - 12:
+            self._day += dt.timedelta(days=1)
+        self._hour = clock.hour
+        return dt.datetime.combine(self._day, clock)
+
+
+def _clock(text: str) -> dt.time:
+    try:
+        return dt.time.fromisoformat(text)
+    except ValueError:
+        return parse_clock(text)
+
+
+@cache
+def _pattern(kind: str, rest: str) -> re.Pattern[str]:
+    return re.compile(_STAMPS[kind] + rest)
+
+
+@cache
+def _speech(kind: str) -> re.Pattern[str]:
+    return _pattern(kind, _WEECHAT_SPEECH if kind == "weechat" else _SPEECH)

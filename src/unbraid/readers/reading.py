@@ -1,0 +1,97 @@
+"""From whatever the user has to one stream of messages."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from itertools import chain
+from typing import Any
+
+from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+from unbraid.readers.base import Export, Hints, NotChat, Origin
+from unbraid.readers.detect import read_file
+from unbraid.readers.files import File, files_of
+
+log = logging.getLogger(__name__)
+
+
+def messages_of(source: Any, hints: Hints, cleanup: ExitStack) -> Iterable[Message]:
+    if isinstance(source, str | os.PathLike):
+        return _from_paths([source], hints, cleanup)
+    if hasattr(source, "to_dicts"):  # Polars
+        source = source.to_dicts()
+    elif hasattr(source, "columns") and hasattr(source, "to_dict"):  # pandas
+        source = (source.reset_index() if _has_useful_index(source) else source).to_dict("records")
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        raise UnbraidError(
+            f"Cannot read a {type(source).__name__}. Give a path, or a list of paths or messages."
+        )
+    if hasattr(source, "read"):
+        raise UnbraidError("Cannot read an open file. Give its path, or - for standard input.")
+    rest = iter(source)
+    for first in rest:
+        items = chain([first], rest)
+        if isinstance(first, str | os.PathLike):
+            return _from_paths(items, hints, cleanup)
+        if isinstance(first, Message):
+            from unbraid.readers.order import with_unique_ids
+
+            return with_unique_ids(_numbered_copies(items), "The input")
+        from unbraid.readers.tables import read_records
+
+        records = [item.to_dict() if isinstance(item, Message) else item for item in items]
+        return read_records("The input", Origin(), records, hints).messages()
+    return ()
+
+
+def _has_useful_index(frame: Any) -> bool:
+    return all(name is not None and name not in frame.columns for name in frame.index.names)
+
+
+def _numbered_copies(messages: Iterable[Any]) -> Iterator[Message]:
+    from unbraid.readers.records import to_message
+
+    counts: Counter[str] = Counter()
+    for number, given in enumerate(messages, 1):
+        try:
+            message = to_message(given).copy()
+        except UnbraidError as error:
+            raise UnbraidError(f"The input, message {number}: {error}") from None
+        message.id = message.id or str(counts[message.channel])
+        counts[message.channel] += 1
+        yield message
+
+
+def _from_paths(paths: Iterable[Any], hints: Hints, cleanup: ExitStack) -> Iterable[Message]:
+    exports: list[Export] = []
+    seen: set[object] = set()
+    for path in dict.fromkeys(paths):
+        files = list(files_of(path, cleanup))
+        new = [file for file in files if file.path not in seen]
+        seen.update(file.path for file in files)
+        if new or not files:
+            exports += _read_files(os.fspath(path), new, hints)
+    if len(exports) == 1:
+        return exports[0].messages()
+    from unbraid.readers.joining import join
+
+    return join(exports)
+
+
+def _read_files(name: str, files: list[File], hints: Hints) -> list[Export]:
+    exports: list[Export] = []
+    skipped: list[NotChat] = []
+    for file in files:
+        try:
+            exports += read_file(file, hints)
+        except NotChat as error:
+            if not file.found:
+                raise
+            skipped.append(error)
+    if not exports:
+        raise UnbraidError(f"{name}: holds no chat. {skipped[0] if skipped else ''}".strip())
+    if skipped:
+        log.warning(f"{name}: skipped {len(skipped):,} file(s). The first is {skipped[0]}")
+    return exports

@@ -1,0 +1,21 @@
+"""Reddit comment dumps: JSON Lines that need a little more than the usual column names."""
+
+from collections.abc import Iterable
+
+from unbraid.chat import Message
+from unbraid.readers.text import unescape
+
+
+def finish_comments(comments: list[Message], posts: Iterable[str | None]) -> None:
+    for comment, post in zip(comments, posts, strict=True):
+        comment.topic = post or None
+        comment.text = unescape(comment.text)
+        comment.bot = comment.bot or comment.author == "AutoModerator"
+        # "t1_" marks a comment. A post keeps its "t3_", because its id can equal a comment's.
+        comment.id = comment.id.removeprefix("t1_")
+        comment.reply_to = comment.reply_to and comment.reply_to.removeprefix("t1_")
+        if comment.url and comment.url.startswith("/"):
+            comment.url = f"https://www.reddit.com{comment.url}"
+        elif post and comment.id and not comment.url:
+            page = post.removeprefix("t3_")
+            comment.url = f"https://www.reddit.com/comments/{page}/_/{comment.id}/"

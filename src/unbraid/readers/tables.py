@@ -1,0 +1,132 @@
+"""Read records in time order: in flat memory if they are in order already."""
+
+import datetime as dt
+import re
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any
+
+from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+from unbraid.readers.base import Export, Hints, Origin
+from unbraid.readers.columns import Rows
+from unbraid.readers.order import by_channel, has_repeats, in_time_order, with_unique_ids
+from unbraid.readers.records import AmbiguousDates, Converter
+from unbraid.readers.times import AmbiguousDate, settle_date_order
+
+ROWS_IN_A_BLOCK = 1000
+_OUR_OWN_FIELDS = {"thread", "parent", "confidence"}
+# What some programs write in place of "not a reply".
+_NO_MESSAGE = {"0", "-1"}
+
+Blocks = Callable[[], Iterable[Rows]]
+
+
+@dataclass
+class _Survey:
+    """What has to be known about the whole table before its first message can be given out."""
+
+    in_order: bool = True
+    unique: bool = True
+    has_ids: bool = False
+    has_channels: bool = False
+    our_own: bool = False
+    not_replies: frozenset[str] = frozenset(_NO_MESSAGE)
+
+
+def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hints) -> Export:
+    """`blocks` is called once to check the records, and again for each reading."""
+
+    def converter() -> Converter:
+        return Converter(f"{name}, {unit}", hints, origin.channel)
+
+    try:
+        survey = _survey(blocks(), converter())
+    except AmbiguousDates:
+        cells = chain.from_iterable(map(converter().time_cells, blocks()))
+        try:
+            hints = replace(hints, date_order=settle_date_order(cells))
+        except AmbiguousDate as error:
+            raise UnbraidError(f"{name}: {error}.") from None
+        survey = _survey(blocks(), converter())
+
+    def converted() -> Iterator[list[Message]]:
+        convert = converter()
+        for rows in blocks():
+            messages = convert.messages(rows)
+            if convert.has(rows, "reply_to") and not survey.our_own:
+                for message in messages:
+                    if message.reply_to == message.id or message.reply_to in survey.not_replies:
+                        message.reply_to = None
+            yield messages
+
+    def messages() -> Iterable[Message]:
+        found: Iterable[Message] = chain.from_iterable(converted())
+        if not survey.unique:
+            found = with_unique_ids(found, name)
+        if survey.in_order:
+            return found
+        return chain.from_iterable(
+            channel if survey.our_own and _is_log(channel) else in_time_order(channel)
+            for channel in by_channel(found).values()
+        )
+
+    if survey.has_channels:
+        return Export(name, messages, numbered=not survey.has_ids)
+    return Export.of_file(name, origin, messages, numbered=not survey.has_ids)
+
+
+def read_records(name: str, origin: Origin, records: Sequence[Any], hints: Hints) -> Export:
+    for number, record in enumerate(records, 1):
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise UnbraidError(
+                f"{name}, record {number}: is a {type(record).__name__}, where an object with "
+                'a "text" field should be.'
+            )
+    numbers = range(1, len(records) + 1)
+    parts = (slice(at, at + ROWS_IN_A_BLOCK) for at in range(0, len(records), ROWS_IN_A_BLOCK))
+    blocks = [Rows.of_dicts(records[part], numbers[part]) for part in parts]
+    return read_table(name, "record", origin, lambda: blocks, hints)
+
+
+def _survey(blocks: Iterable[Rows], converter: Converter) -> _Survey:
+    survey = _Survey()
+    latest: dict[str, dt.datetime] = {}
+    id_hashes = array("q")
+    for rows in blocks:
+        converter.require_text(rows)
+        survey.has_channels |= converter.has(rows, "channel")
+        survey.our_own |= _OUR_OWN_FIELDS.issubset(rows.names)
+        channels, times = converter.channels(rows), converter.times(rows)
+        ids = converter.ids(rows, channels)
+        survey.has_ids |= converter.has(rows, "id")
+        survey.not_replies = survey.not_replies.difference(survey.not_replies.intersection(ids))
+        id_hashes.extend(map(hash, zip(channels, ids, strict=True)))
+        survey.in_order = survey.in_order and _runs_forward(channels, times, latest)
+    survey.unique = not has_repeats(id_hashes)
+    return survey
+
+
+def _runs_forward(
+    channels: Sequence[str], times: Sequence[Any], latest: dict[str, dt.datetime]
+) -> bool:
+    try:
+        for channel, time in zip(channels, times, strict=True):
+            if type(time) is dt.datetime:
+                if time < latest.get(channel, time):
+                    return False
+                latest[channel] = time
+    except TypeError:  # Instants mixed with wall-clock times.
+        return False
+    return True
+
+
+def _is_log(messages: list[Message]) -> bool:
+    """Whether the ids are line numbers in order, as when `split` has read a log whose clock jumps."""
+    places = [re.fullmatch(r"(.*:)?([0-9]{1,12})", message.id) for message in messages]
+    return all(
+        one and other and (one[1] != other[1] or int(one[2]) < int(other[2]))
+        for one, other in pairwise(places)
+    )

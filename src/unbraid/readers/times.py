@@ -1,0 +1,224 @@
+"""Read times as programs, spreadsheets and phones write them."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from unbraid.chat import Time
+from unbraid.errors import UnbraidError
+
+_MONTH_NAMES = (
+    "jan ene gen jän",
+    "feb fév fev",
+    "mar mär mrz mrt maa",
+    "apr avr abr",
+    "may mai mag mei maj",
+    "jun juin giu",
+    "jul juil lug",
+    "aug aoû ago",
+    "sep set",
+    "oct okt ott out",
+    "nov",
+    "dec dez déc dic",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+
+_MORNING = r"a\.?\s?m\.?|vorm\.|f\.?m\.?|ÖÖ|SA|ص|오전|午前|上午|早上|凌晨|清晨"
+_AFTERNOON = r"p\.?\s?m\.?|nachm\.|e\.?m\.?|ÖS|CH|م|오후|午後|下午|中午|傍晚|晚上"
+HALF_OF_DAY = f"(?i:{_MORNING}|{_AFTERNOON})"
+NUMERIC_DATE = r"\d{1,4}\u200f?[-/.] ?\d\d?\u200f?[-/.] ?\d{1,4}\.?"
+
+_NAMED_DATE = r"\d\d?\.?[- ]?{0}[- ,]+\d{{2,4}}|{0} +\d\d?(?:st|nd|rd|th)?,? +\d{{4}}".format(
+    r"[^\W\d]{3,9}\.?"
+)
+_CLOCK = (
+    rf"(?:({HALF_OF_DAY})\s?)?(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?\s?({HALF_OF_DAY})?"
+    r"\s?(Z|UTC|GMT)?(?:([-+]\d\d?):?(\d\d)?)?(?: \(?[A-Z][A-Za-z ]{1,40}\)?)?"
+)
+_WRITTEN = rf"(?:[^\W\d]{{2,9}}\.?,? )??({NUMERIC_DATE}|{_NAMED_DATE})(?:(?:T|,? at |[-,\s]+)(.+))?"
+_SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+
+
+class AmbiguousDate(ValueError):
+    """A date whose order of day and month only the rest of the file, or the user, can settle."""
+
+
+def parse_time(value: Any, date_order: str | None = None) -> Time:
+    """A time from ISO 8601, an epoch number, a written date or a time of day.
+
+    Instants come out in UTC. Raises ValueError with the cause.
+    """
+    try:
+        time = _parse(value.strip() if isinstance(value, str) else value, date_order)
+        if isinstance(time, dt.time):
+            return time.replace(tzinfo=None)
+        return time.astimezone(dt.UTC) if time.tzinfo else time
+    except AmbiguousDate:
+        raise
+    except (ValueError, OverflowError, TypeError, OSError):
+        raise ValueError(
+            f'"{str(value)[:60]}" is not a time. Write it like 2024-03-05T09:19:00Z'
+        ) from None
+
+
+def parse_moment(value: str | Time | dt.date, *, end_of_day: bool = False) -> Time:
+    """A TIME that a user gives: what `parse_time` reads, or an age such as 90m, 12h, 7d or 2w."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([mhdw])", str(value)):
+        unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[age[2]]
+        return dt.datetime.now(dt.UTC) - dt.timedelta(**{unit: int(age[1])})
+    try:
+        if re.fullmatch(r"\d{1,7}", str(value)):  # A year, or an age without its unit.
+            raise ValueError(f'"{value}" is not a time. Write it like 2024-03-05 or 7d')
+        time = parse_time(value)
+    except AmbiguousDate:
+        raise UnbraidError(f'"{value}" can be two dates. Write it like 2024-03-05.') from None
+    except ValueError as error:
+        raise UnbraidError(f"{error}.") from None
+    whole_day = isinstance(time, dt.datetime) and not time.tzinfo and ":" not in str(value)
+    if end_of_day and whole_day and isinstance(time, dt.datetime):
+        return dt.datetime.combine(time, dt.time.max)
+    return time
+
+
+def parse_times_quickly(cells: Sequence[Any]) -> list[Any] | None:
+    """A whole column at once if it has one of the commonest forms, else None."""
+    with suppress(ValueError, TypeError, OverflowError, OSError, IndexError):
+        if isinstance(cells[0], str) and {cell[4] for cell in cells} == {"-"}:
+            times = list(map(dt.datetime.fromisoformat, cells))
+            if {time.tzinfo for time in times} <= {None, dt.UTC}:
+                return times
+            return [time.astimezone(dt.UTC) if time.tzinfo else time for time in times]
+        if not set(map(type, cells)) <= {str, int, float}:
+            return None
+        numbers = list(map(float, cells))
+        least, most = min(numbers), max(numbers)
+        if 30_000 < least <= most < 70_000 and not all(map(float.is_integer, numbers)):
+            # Days since 1900, from a spreadsheet's date cell that lost its format.
+            return [_SPREADSHEET_EPOCH + dt.timedelta(0, round(days * 86400)) for days in numbers]
+        for unit in 1, 1000:
+            if 1e8 * unit <= least <= most < 1e10 * unit:
+                return [dt.datetime.fromtimestamp(number / unit, dt.UTC) for number in numbers]
+    return None
+
+
+def month_number(name: str) -> int:
+    name = name.lower()
+    if month := _MONTHS.get(name[:3]) or _MONTHS.get(name[:4]):
+        return month
+    raise ValueError(f"no month is called {name}")
+
+
+@lru_cache(maxsize=4096)
+def parse_date(text: str, order: str | None) -> dt.date:
+    parts = re.findall(r"\d+", text)
+    if named := re.search(r"[^\W\d]{3,}", text):
+        day, month, year = parts[0], str(month_number(named[0])), parts[1]
+    else:
+        order = "ymd" if len(parts[0]) > 2 else order or settle_date_order([text])
+        day, month, year = (parts[order.index(letter)] for letter in "dmy")
+    century = 0 if len(year) > 2 else 1900 if int(year) >= 70 else 2000
+    # Phones in Thailand count years from 543 BC.
+    era = 543 if 2500 < int(year) < 2650 else 0
+    return dt.date(int(year) + century - era, int(month), int(day))
+
+
+@lru_cache(maxsize=4096)
+def parse_clock(text: str) -> dt.time:
+    if not (match := _compiled(_CLOCK).fullmatch(text)):
+        raise ValueError(f"{text} is not a time of day")
+    before, hours, minutes, seconds, fraction, after, utc, zone_hours, zone_minutes = match.groups()
+    hour, zone = int(hours), dt.UTC if utc else None
+    if (half := before or after) and hour <= 12:
+        hour = hour % 12 + (0 if _compiled(f"(?i:{_MORNING})").fullmatch(half) else 12)
+    if zone_hours:
+        offset = dt.timedelta(hours=abs(int(zone_hours)), minutes=int(zone_minutes or 0))
+        zone = dt.timezone(-offset if zone_hours[0] == "-" else offset)
+    microseconds = int(fraction[:6].ljust(6, "0")) if fraction else 0
+    return dt.time(hour, int(minutes), int(seconds or 0), microseconds, zone)
+
+
+def settle_date_order(texts: Iterable[Any]) -> str:
+    """The one order of day, month and year that fits the numeric dates in these times."""
+    dates: list[str] = []
+    find = _compiled(r"(?<![\d:./-])\d\d?\u200f?[-/.] ?\d\d?\u200f?[-/.] ?\d{2,4}").search
+    for text in texts:
+        if isinstance(text, str) and (found := find(text)) and [found[0]] != dates[-1:]:
+            dates.append(found[0])
+    if not dates:
+        return "ymd"
+    readings = {order: _read_all(dates, order) for order in ("dmy", "mdy", "ymd")}
+    # An impossible date is reported where it stands, so it does not decide the order.
+    fewest = min(days.count(None) for days in readings.values())
+    fitting = {
+        order: list(filter(None, days))
+        for order, days in readings.items()
+        if days.count(None) == fewest
+    }
+    if "dmy" in fitting and "." in dates[0]:
+        return "dmy"
+    # A year of two digits is normally last, unless it would then change from day to day.
+    if len(fitting) > 1 and "ymd" in fitting:
+        years = {order: len({day.year for day in days}) for order, days in fitting.items()}
+        if years["ymd"] < min(years.get("dmy", 99), years.get("mdy", 99)) and len(set(dates)) > 2:
+            return "ymd"
+        del fitting["ymd"]
+    if len(fitting) == 1 or fitting["dmy"] == fitting["mdy"]:
+        return next(iter(fitting))
+    forward = [order for order, days in fitting.items() if days == sorted(days)]
+    backward = [order for order, days in fitting.items() if all(a >= b for a, b in pairwise(days))]
+    if len(forward or backward) == 1:
+        return (forward or backward)[0]
+    text, one, other = next(
+        found
+        for found in zip(dates, readings["dmy"], readings["mdy"], strict=True)
+        if found[1] != found[2]
+    )
+    ways = " or ".join(f"{day.day} {day:%B}" for day in (one, other) if day)
+    raise AmbiguousDate(f"{text} can be {ways}; pass --date-order dmy or mdy")
+
+
+def _read_all(dates: list[str], order: str) -> list[dt.date | None]:
+    def read(text: str) -> dt.date | None:
+        try:
+            return parse_date(text, order)
+        except ValueError:
+            return None
+
+    return list(map(read, dates))
+
+
+def _parse(value: Any, date_order: str | None) -> Time:
+    if isinstance(value, dt.datetime):  # Rebuilt, because pandas gives a subclass.
+        return dt.datetime.combine(value.date(), value.timetz())
+    if isinstance(value, dt.date):
+        return dt.datetime.combine(value, dt.time())
+    if isinstance(value, dt.time):
+        return value
+    text = str(value)
+    if text[4:5] == "-" or _compiled(r"(19|20)\d{6}(T.+)?").fullmatch(text):
+        with suppress(ValueError):
+            return dt.datetime.fromisoformat(text)
+    if _compiled(r"-?\d+([.,]\d+)?").fullmatch(text):
+        return _from_number(text.replace(",", "."))
+    if match := _compiled(_WRITTEN).fullmatch(text):
+        clock = parse_clock(match[2]) if match[2] else dt.time()
+        return dt.datetime.combine(parse_date(match[1], date_order), clock)
+    return parse_clock(text)
+
+
+def _from_number(text: str) -> dt.datetime:
+    if len(text) == 14 and text.isdigit() and text.startswith(("19", "20")):
+        return dt.datetime.fromisoformat(f"{text[:8]}T{text[8:]}")
+    number = float(text) if "." in text else int(text)
+    # Seconds, milliseconds, microseconds or nanoseconds, told apart by size.
+    unit = next((unit for unit in (1, 10**3, 10**6) if abs(number) < 1e11 * unit), 10**9)
+    return _EPOCH + dt.timedelta(seconds=number / unit)
+
+
+# These patterns take milliseconds to compile, and most runs need none of them.
+_compiled = lru_cache(re.compile)
