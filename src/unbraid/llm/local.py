@@ -51,11 +51,14 @@ class LocalModel(ChatModel):
         first = self.tokenizer.encode("a")[0]
         return [first] if first == self.tokenizer.bos_token_id else []
 
+    def encode_instruction(self, text: str) -> list[int]:
+        """A prompt in Llama 2's form, which the paper trains on."""
+        return self.opening() + self.encode(f"[INST] {text} [/INST]")
+
     def encode_turns(self, turns: list[dict[str, str]]) -> list[int]:
         """The prompt for the answer to these turns, in the model's own chat template."""
         if not self.tokenizer.chat_template:
-            text = "\n\n".join(turn["content"] for turn in turns)
-            return self.opening() + self.encode(f"[INST] {text} [/INST]")
+            return self.encode_instruction("\n\n".join(turn["content"] for turn in turns))
         from jinja2 import TemplateError
 
         # The template is filled with slots, so that only its own control tokens count as such.

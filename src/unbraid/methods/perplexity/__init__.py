@@ -99,6 +99,7 @@ class Perplexity(Method):
         if not threads:
             return []
         with explaining_memory(self.model.name):
+            self.threads.forget_changed(earlier)
             if self.rule == "paper":
                 readings = self.threads.read(threads, message)
                 scores = [reading.perplexity for reading in readings]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from itertools import accumulate, islice
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from unbraid.chat import Message
@@ -36,6 +37,7 @@ def fit_threshold(
 ) -> Fit:
     """The threshold that places most messages right. `options` are those of `unbraid.read`."""
     logs = [log for path in paths for log in read_labelled(path, **options)]
+    Random(0).shuffle(logs)  # Files named by date would otherwise give only the oldest chat.
     share = max(-(-messages // len(logs)), _FEWEST_FROM_A_LOG)
     cases = (case for log in logs for case in _cases(_true_threads(log), method.history, share))
     return _fit(method, list(islice(cases, messages)), progress)

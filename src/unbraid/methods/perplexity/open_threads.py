@@ -16,7 +16,7 @@ _MESSAGES_IN_A_LONG_THREAD = 8
 _MESSAGES_KEPT = 4
 _THREADS_REMEMBERED = 24
 
-_content = attrgetter("id", "author", "text")
+_content = attrgetter("id", "author", "text", "thread")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,15 @@ class OpenThreads:
         self.scorer = Scorer(model.network, self._transcript.heading, cached=cached)
         self._prompts: dict[tuple[str, str], _Prompt] = {}
         self._last_batch: list[Context] = []
+
+    def forget_changed(self, earlier: list[Message]) -> None:
+        """Drop each prompt that holds a message which has since been edited or moved."""
+        now = {(message.channel, message.id): _content(message) for message in earlier}
+        self._prompts = {
+            key: prompt
+            for key, prompt in self._prompts.items()
+            if all(now.get((m.channel, m.id)) in (None, _content(m)) for m in prompt.shown)
+        }
 
     def read(
         self, threads: list[list[Message]], message: Message, most_tokens: int | None = None
@@ -108,7 +117,7 @@ class OpenThreads:
 
 
 def _messages_known(shown: list[Message], thread: list[Message]) -> int:
-    """How many of the thread's messages a prompt covers: 0 if any was since moved or edited."""
+    """How many of the thread's messages a prompt covers: 0 unless it ends as they do."""
     for count in range(len(thread), 0, -1):
         overlap = zip(reversed(shown), reversed(thread[:count]), strict=False)
         if all(_content(old) == _content(new) for old, new in overlap):

@@ -11,12 +11,12 @@ from unbraid.errors import UnbraidError
 from unbraid.llm.local import LocalModel
 from unbraid.output import open_output
 
-FILE_NAME = "unbraid-thresholds.json"
+_FILE_NAME = "unbraid-thresholds.json"
 _FORMAT = 1
 
 # From `unbraid fit-threshold` on the Ubuntu IRC training logs: see docs/perplexity.md.
 _SHIPPED = {
-    "HuggingFaceTB/SmolLM2-135M-Instruct": {"conditional": -30.0, "paper": 23.0},
+    "HuggingFaceTB/SmolLM2-135M-Instruct": {"conditional": -28.7, "paper": 37.1},
 }
 
 
@@ -35,9 +35,14 @@ def save_threshold(model: LocalModel, rule: str, threshold: float) -> Path:
     return path
 
 
+def forget_thresholds(folder: Path) -> None:
+    """Drop a model folder's thresholds, because its weights are about to change."""
+    (folder / _FILE_NAME).unlink(missing_ok=True)
+
+
 def _path(model: LocalModel) -> Path:
     if Path(model.name).is_dir():
-        return Path(model.name) / FILE_NAME
+        return Path(model.name) / _FILE_NAME
     return Path(get_app_dir("unbraid")) / "thresholds" / f"{quote(model.name, safe='')}.json"
 
 

@@ -1,0 +1,82 @@
+"""Choose the conversation to reply to, in a store or in any chat."""
+
+import datetime as dt
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unbraid.api import stream
+from unbraid.chat import Message, Thread, Time, group_threads
+from unbraid.drafting.reply import Draft, draft_reply
+from unbraid.errors import UnbraidError
+from unbraid.methods.base import Method
+from unbraid.readers import Source
+from unbraid.store import Store, is_store
+from unbraid.topics import DEFAULT_SHORT_PROMPT
+from unbraid.triage import OPEN_STATES, Settings, rank
+
+if TYPE_CHECKING:
+    from unbraid.llm.client import LLM
+
+
+def draft(
+    source: Source,
+    thread: str | None = None,
+    *,
+    llm: "LLM | None" = None,
+    method: str | Method = "model",
+    settings: Settings | None = None,
+    at: Time | None = None,
+    similar: int = 3,
+    short_prompt: str = DEFAULT_SHORT_PROMPT,
+    progress: Callable[[Iterable[Message]], Iterable[Message]] = iter,
+    **options: Any,
+) -> Draft | None:
+    """Draft for the conversation that has the message `thread`, or else for the most urgent one.
+
+    Returns None if nothing waits for an answer. `options` are those of `unbraid.stream`.
+    """
+    drafting: dict[str, Any] = {"similar": similar, "short_prompt": short_prompt}
+    # A store keeps its own queue, which holds unless it is asked to read or rank differently.
+    as_stored = not settings and not isinstance(at, dt.time) and not any(options.values())
+    if isinstance(source, str | Path) and as_stored and is_store(source):
+        with Store(source, read_only=True) as store:
+            chosen = _from_store(store, thread, at)
+            return chosen and draft_reply(chosen, store, llm, **drafting)
+    threads = group_threads(progress(stream(source, method, **options)))
+    chosen = _from_threads(threads, thread, at, settings, source)
+    return chosen and draft_reply(chosen, threads, llm, settings=settings, **drafting)
+
+
+def _from_store(store: Store, id: str | None, at: Time | None) -> Thread | None:
+    if id is not None:
+        channel = _only_channel(store.channels_with(id), id, store.path)
+        return store.conversation(channel, id).thread
+    head = store.queue(states=OPEN_STATES, limit=1, at=at).conversations
+    return next((first.thread for first in head if first.row and first.row.priority), None)
+
+
+def _from_threads(
+    threads: list[Thread], id: str | None, at: Time | None, settings: Settings | None, source: Any
+) -> Thread | None:
+    if id is not None:
+        having = {t.channel: t for t in threads if any(m.id == id for m in t.messages)}
+        return having[_only_channel(list(having), id, source)]
+    rows = rank(threads, at=at, settings=settings)
+    if not rows or not rows[0].priority:
+        return None
+    return next(t for t in threads if (t.channel, t.id) == (rows[0].channel, rows[0].thread))
+
+
+def _only_channel(channels: Sequence[str], id: str, source: Any) -> str:
+    if len(channels) == 1:
+        return channels[0]
+    where = f"{source}: " if isinstance(source, str | Path) else ""
+    if not channels:
+        raise UnbraidError(
+            f'{where}no conversation has the id "{id}". `unbraid triage` lists them.'
+        )
+    raise UnbraidError(
+        f'{where}{len(channels)} channels have the id "{id}", such as "{channels[0]}" and '
+        f'"{channels[1]}". Choose one with --channel.'
+    )

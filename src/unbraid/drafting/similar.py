@@ -1,0 +1,148 @@
+"""Find the answered conversations that are most like a question, and their answers."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from unbraid.chat import Message, Thread
+from unbraid.drafting.terms import content_words, stem
+from unbraid.store import Store
+from unbraid.triage import Settings, State, assess
+from unbraid.triage.acts import Act, read_message
+from unbraid.triage.phrases import words_of
+
+Archive = Store | Iterable[Thread]
+
+_CANDIDATES_FROM_A_STORE = 40
+_MESSAGES_COMPARED = 12
+_WEIGHT_OF_OTHERS_WORDS = 0.4
+_LEAST_SCORE = 0.15
+_REPLIES_SHOWN = 3
+_WORDS_IN_A_FULL_REPLY = 12
+_NO_ANSWER = (Act.QUESTION, Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
+
+
+@dataclass(frozen=True, slots=True)
+class Similar:
+    """An answered conversation, and what was replied in it."""
+
+    thread: Thread
+    score: float  # From 0, for no word in common, to 1.
+    question: Message
+    answer: Message  # The reply that most probably helped.
+    replies: list[Message]  # The best few, `answer` among them, in their order.
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "thread": self.thread.id,
+            "channel": self.thread.channel,
+            "topic": self.thread.topic,
+            "score": self.score,
+            "question": self.question.to_dict(),
+            "answer": self.answer.to_dict(),
+            "replies": [reply.to_dict() for reply in self.replies],
+        }
+
+
+def find_similar(
+    thread: Thread, archive: Archive, *, settings: Settings | None = None, limit: int = 3
+) -> list[Similar]:
+    """The best matches first, and none that is weak. A store is searched, not read."""
+    settings = settings or settings_of(archive)
+    wanted = _words(thread, question_of(thread, settings))
+    if isinstance(archive, Store):
+        archive = archive.similar(wanted, _CANDIDATES_FROM_A_STORE)
+    others = [
+        other
+        for other in archive
+        if len(other.messages) > 1 and (other.channel, other.id) != (thread.channel, thread.id)
+    ]
+    scores = _cosines(_stems(wanted), [_stems(_words(t, t.messages[0])) for t in others])
+    ranked = sorted(range(len(others)), key=lambda n: (scores[n], n), reverse=True)
+    answered = (
+        _as_answered(others[n], scores[n], settings) for n in ranked if scores[n] >= _LEAST_SCORE
+    )
+    return list(islice(filter(None, answered), limit))
+
+
+def settings_of(archive: Archive) -> Settings:
+    return archive.settings if isinstance(archive, Store) else Settings()
+
+
+def question_of(thread: Thread, settings: Settings) -> Message:
+    """The message that asked, or else the first."""
+    row = assess(thread, settings)
+    asked = (message for message in thread.messages if row and message.id == row.question)
+    return next(asked, thread.messages[0])
+
+
+def _words(thread: Thread, question: Message) -> dict[str, float]:
+    """A conversation's words from its question on. The asker's weigh most, and come first."""
+    start = next(n for n, message in enumerate(thread.messages) if message is question)
+    messages = thread.messages[start : start + _MESSAGES_COMPARED]
+    names = {word for message in messages for word in words_of(message.author)}
+    weights: dict[str, float] = {}
+    for message in sorted(messages, key=lambda message: message.author != question.author):
+        weight = 1.0 if message.author == question.author else _WEIGHT_OF_OTHERS_WORDS
+        for word in content_words(message.text, names):
+            weights.setdefault(word, weight)
+    return weights
+
+
+def _stems(words: dict[str, float]) -> dict[str, float]:
+    return {stem(word): weight for word, weight in reversed(words.items())}
+
+
+def _cosines(wanted: dict[str, float], others: list[dict[str, float]]) -> list[float]:
+    """How alike each is to `wanted`, with rare words counting most."""
+    counts = Counter(word for other in (wanted, *others) for word in other)
+    rarity = {word: 1 + math.log((len(others) + 2) / count) for word, count in counts.items()}
+
+    def length(words: dict[str, float]) -> float:
+        return math.hypot(*(weight * rarity[word] for word, weight in words.items()))
+
+    scores, wanted_length = [], length(wanted)
+    for other in others:
+        shared = wanted.keys() & other.keys()
+        product = math.fsum(wanted[word] * other[word] * rarity[word] ** 2 for word in shared)
+        scores.append(product and product / wanted_length / length(other))
+    return scores
+
+
+def _as_answered(thread: Thread, score: float, settings: Settings) -> Similar | None:
+    row = assess(thread, settings)
+    if row is None or row.state not in (State.ANSWERED, State.DONE):
+        return None
+    question = question_of(thread, settings)
+    rated = sorted(_rated_replies(thread, question, settings), key=lambda pair: -pair[0])
+    best = [reply for _, reply in rated[:_REPLIES_SHOWN]]
+    if not best:
+        return None
+    in_order = [message for message in thread.messages if message in best]
+    return Similar(thread, round(score, 3), question, best[0], in_order)
+
+
+def _rated_replies(
+    thread: Thread, question: Message, settings: Settings
+) -> Iterator[tuple[float, Message]]:
+    """Each reply that might be the answer: best if it was accepted, then if thanks followed it."""
+    thanked = False
+    for message in reversed(thread.messages):
+        if message.accepted:
+            yield math.inf, message
+            continue
+        if message is question:
+            return
+        act, words = read_message(message.text)
+        substance = min(len(words) / _WORDS_IN_A_FULL_REPLY, 1)
+        if message.author == question.author:
+            thanked = thanked or act in (Act.THANKS, Act.SOLVED)
+            if act is Act.SOLVED and substance == 1:
+                yield 0.0, message  # They may say how they solved it.
+        elif act not in _NO_ANSWER and words:
+            standing = 0.25 * settings.in_team(message.author) + 0.5 * settings.is_person(message)
+            yield substance * (1 + standing + thanked), message
+            thanked = thanked and substance < 0.5
