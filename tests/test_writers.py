@@ -270,8 +270,8 @@ def test_rows_come_out_before_the_input_ends(to):
     [
         ({"min_size": 2}, "0134"),
         ({"max_size": 1}, "2"),
-        ({"bots": False}, "0123"),
-        ({"bots": False, "min_size": 2}, "03"),
+        ({"no_bots": True}, "0123"),
+        ({"no_bots": True, "min_size": 2}, "03"),
     ],
 )
 def test_filters_by_size_and_bots_keep_the_order(tmp_path, settings, ids):

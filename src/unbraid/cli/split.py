@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from unbraid.cli.method_options import method_options
+from unbraid.cli.input_options import input_options
+from unbraid.cli.method_options import dry_run_option, method_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
 from unbraid.methods.base import Method
@@ -28,7 +29,7 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
 @click.option("--min-size", **_SIZE, default=1, help="Leave out conversations of fewer messages.")
 @click.option("--max-size", **_SIZE, help="Leave out conversations of more messages.")
-@click.option("--bots/--no-bots", default=True, help="Keep or leave out what bots wrote.")
+@click.option("--no-bots", is_flag=True, help="Leave out what bots wrote.")
 @click.option("--pseudonyms", is_flag=True, help="Replace names, in authors and mentions alike.")
 @click.option(
     "--secret",
@@ -46,11 +47,14 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 )
 @click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
 @settings_option
+@input_options
+@dry_run_option
 @method_options
 def command(
     files: tuple[str, ...],
     method: Method,
     ignore_replies: bool,
+    reading: dict[str, Any],
     settings: "Settings | None",
     **writing: Any,
 ) -> None:
@@ -65,7 +69,7 @@ def command(
     )
     if typed and not writing["pseudonyms"]:
         raise click.UsageError("--secret hides nothing without --pseudonyms.")
-    placed = stream(files[0] if len(files) == 1 else files, method, ignore_replies=ignore_replies)
+    placed = stream(files, method, ignore_replies=ignore_replies, **reading)
     if settings:
         placed = settings.mark_bots(placed)
     write(show_progress(placed), inputs=files, **writing)

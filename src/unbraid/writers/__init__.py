@@ -32,7 +32,7 @@ def write(
     to: str | None = None,
     min_size: int = 1,
     max_size: int | None = None,
-    bots: bool = True,
+    no_bots: bool = False,
     pseudonyms: bool = False,
     secret: str | bytes | None = None,
     max_chars: int = DEFAULT_MAX_CHARS,
@@ -57,7 +57,7 @@ def write(
             from unbraid.writers.pseudonyms import with_pseudonyms
 
             messages = with_pseudonyms(messages, secret)
-        if not bots:
+        if no_bots:
             messages = (message for message in messages if not message.bot)
         if min_size > 1 or max_size is not None:
             from unbraid.writers.filters import of_size

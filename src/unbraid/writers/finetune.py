@@ -49,7 +49,7 @@ def _turns(thread: Thread, settings: Settings) -> list[dict[str, str]]:
         for message in dropwhile(lambda message: message.id != row.question, thread.messages)
     ]
     return [
-        {"role": role, "content": "\n".join(_unaddressed(line.message, names) for line in turn)}
+        {"role": role, "content": "\n".join(unaddressed(line.message, names) for line in turn)}
         for role, turn in groupby(_up_to_the_answer(lines), attrgetter("role"))
     ]
 
@@ -70,8 +70,8 @@ def _up_to_the_answer(lines: list[_Line]) -> list[_Line]:
     return []
 
 
-def _unaddressed(message: Message, names: set[str]) -> str:
-    """A model should not learn to open with somebody's nick."""
+def unaddressed(message: Message, names: set[str]) -> str:
+    """The text without an opening "ana:" or "@ana", given the casefolded names."""
     address = _ADDRESS.match(message.text)
     if address and address[1].casefold() in names and address[0].strip() != address[1]:
         return message.text[address.end() :] or message.text

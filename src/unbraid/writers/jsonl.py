@@ -35,4 +35,4 @@ def json_line(value: Any) -> bytes:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:
         # Half an emoji, which a Python caller can hand in, has no UTF-8 form but can be escaped.
-        return json.dumps(value).encode()
+        return json.dumps(value, default=lambda time: time.isoformat()).encode()
