@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
 from importlib.resources import files
-from itertools import product
+from itertools import product, repeat
+from typing import NamedTuple
 
 from unbraid.triage.phrases import Phrases, words_of
 
@@ -16,10 +17,11 @@ _NOT_THE_WRITERS_WORDS = re.compile(r"(?:https?://|www\.)\S*[^\s?.,!)]|^>.*", re
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _COMMAND = re.compile(r"![a-zA-Z]")
 _ADDRESS = re.compile(r"@\S+ |[^\s:]+: ")
-_QUESTION_MARKS = frozenset("?¿؟")
-_SENTENCE_ENDS = frozenset(".!?¿؟。\n")
-_MARKS = _SENTENCE_ENDS | frozenset(",:;、")
-_LEADS_IN = frozenset(("so", "and", "also", "btw", "well", "um", "hmm", "then", "now", "guys", "y"))
+_QUESTION_MARKS = frozenset("?؟")
+_MARKS = frozenset(".!?¿؟。\n,:;、")
+_BEFORE_A_QUESTION = _MARKS | {"so", "and", "also", "btw", "well", "um", "then", "now", "guys"}
+_HINTS = ("wish", "trouble")
+_ORDINARY_WORDS = frozenset(("technical", "context", "negation", "doubt", "opener", "filler"))
 
 
 class Act(Enum):
@@ -35,47 +37,70 @@ class Act(Enum):
     STATEMENT = auto()
 
 
-def read_message(text: str) -> tuple[Act, list[str]]:
-    """What a message does, and its words."""
+_ASKING = (Act.QUESTION, Act.FAILURE, Act.REPORT, Act.ME_TOO)
+
+
+class Reading(NamedTuple):
+    act: Act
+    words: list[str]
+    asks: bool  # Whether it would ask for help if it opened a conversation.
+    says_more: bool  # Whether it holds more than a formula such as "thanks a lot".
+
+
+def read_message(text: str) -> Reading:
+    """What a message does."""
     if len(text) > 2 * _ENDS_READ:
         text = f"{text[:_ENDS_READ]}\n{text[-_ENDS_READ:]}"
     if "/" in text or ">" in text:
-        text = _NOT_THE_WRITERS_WORDS.sub(" ", text)
+        text = _NOT_THE_WRITERS_WORDS.sub(" link ", text)
     if "`" in text:
         # Pasted output can report a fault, but its question marks ask nothing.
         text = _CODE.sub(lambda code: code[0].replace("?", " "), text)
-    words = words_of(text)
+    words = words_of(text.replace(":+1:", ":thumbsup:"))
     if _COMMAND.match(text):
-        return Act.COMMAND, words
-    return _act(words, addressed=_ADDRESS.match(text) is not None), words
-
-
-def _act(words: list[str], *, addressed: bool) -> Act:
+        return Reading(Act.COMMAND, words, False, False)
     last, plain_words = _find_cues(words)
-    if "welcome" in last and not last.keys() & {"failure", "request"}:
+    if "context" in last and _ADDRESS.match(text):
+        del last["context"]
+    act = _act(last, plain_words, len(words))
+    # "I need a driver for this. Thanks" opens with a request, but after a reply it closes.
+    polite = act is Act.THANKS and last["thanks"] > min(map(last.get, _HINTS, repeat(len(words))))
+    asks = act in _ASKING or (polite and "news" not in last)
+    return Reading(act, words, asks, plain_words >= 3 and "agreement" not in last)
+
+
+def _act(last: dict[str, int], plain_words: int, length: int) -> Act:
+    """Decide from where each kind of cue last occurs. Later words overrule earlier ones."""
+    if not last:
+        # Only a smiley says nothing. No words at all may be a file.
+        return Act.STATEMENT if plain_words or not length else Act.GREETING
+    if "welcome" in last and plain_words < 20 and not last.keys() & {"failure", "request"}:
         return Act.GREETING
-    if "me_too" in last and "solved" not in last and plain_words < 12:
+    solved, failed = last.get("solved", -1), last.get("failure", -1)
+    if "me_too" in last and solved < 0 and (plain_words < 12 or "?" in last):
         return Act.ME_TOO
-    asked = max(last.get("request", -1), last.get("opener", -1), last.get("?", -1))
-    failed, solved = last.get("failure", -1), last.get("solved", -1)
-    if "?" in last or (asked > solved and "news" not in last):
+    if "?" in last:
         return Act.QUESTION
-    if failed > solved and "news" not in last:
-        return Act.FAILURE
+    if "news" not in last:
+        if max(last.get("request", -1), last.get("opener", -1)) > solved:
+            return Act.QUESTION
+        if failed > solved:
+            return Act.FAILURE
+    hint = max(last.get("wish", -1), last.get("trouble", -1))
+    if "works" in last and (hint < 0 or "thanks" in last):
+        solved = max(solved, last["works"])
     closed = max(solved, last.get("thanks", -1), last.get("agreement", -1))
-    if 0 <= closed < last.get("but", -1) < len(words) - 3:
-        return Act.FAILURE if "trouble" in last else Act.REPORT
+    if closed >= 0 and (closed < last.get("but", -1) < length - 3 or closed < last.get("wish", -1)):
+        return Act.REPORT if hint >= 0 or "negation" in last else Act.STATEMENT
     if solved >= 0:
         return Act.SOLVED
     if "thanks" in last:
         return Act.THANKS
-    if "agreement" in last and plain_words < 10 and "trouble" not in last:
-        return Act.AGREEMENT
-    if "news" in last:
-        return Act.STATEMENT
-    if not addressed and ("trouble" in last or ("context" in last and plain_words >= 6)):
+    if "news" not in last and (hint >= 0 or ("context" in last and "technical" in last)):
         return Act.REPORT
-    if last.keys() & {"greeting", "pleasantry"} and plain_words <= 1:
+    if "agreement" in last or ("okay" in last and plain_words <= 2):
+        return Act.AGREEMENT
+    if ("greeting" in last or "pleasantry" in last) and plain_words <= 1:
         return Act.GREETING
     return Act.STATEMENT
 
@@ -84,29 +109,30 @@ def _find_cues(words: list[str]) -> tuple[dict[str, int], int]:
     """Where each kind of cue last occurs, and how many words belong to no cue."""
     last: dict[str, int] = {}
     plain_words = len(words) - sum(map(_MARKS.__contains__, words))
-    pleasantry_ends = set()
+    after_pleasantry: set[int] = set()
     sentence_start = 0
     for start, end, kind in _cues().find(words):
-        plain_words -= end - start
         if kind == "opener":
             before = words[start - 1]
-            if start != sentence_start and before not in _MARKS and before not in _LEADS_IN:
+            if start != sentence_start and before not in _BEFORE_A_QUESTION:
                 continue
             if before == "," and words[start] in ("which", "who", "where"):
                 continue
-        elif kind == "solved":
+        elif kind in ("solved", "works"):
             if start - last.get("negation", -9) <= 2 and words[start - 1] not in _MARKS:
                 kind = "failure"
             elif start - last.get("doubt", -9) <= 2:
                 continue
-        elif kind in ("greeting", "but", "agreement"):
+        elif kind in ("greeting", "but", "okay"):
             sentence_start = end
         elif kind == "pleasantry":
-            pleasantry_ends.update((end, end + 1, end + 2))
+            after_pleasantry.update((end, end + 1, end + 2))
+        if kind not in _ORDINARY_WORDS:
+            plain_words -= end - start
         last[kind] = start
     if not _QUESTION_MARKS.isdisjoint(words):
         for index, word in enumerate(words):
-            if word in _QUESTION_MARKS and word != "¿" and index not in pleasantry_ends:
+            if word in _QUESTION_MARKS and index not in after_pleasantry:
                 last["?"] = index
     return last, plain_words
 

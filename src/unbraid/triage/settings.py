@@ -30,7 +30,7 @@ _LARGEST_NUMBER = 1_000_000
 # IRC has no flag for a bot. Talbot and Abbot are people.
 _BOT_NAME = re.compile(
     r"(?<!tal)(?<!ab)(?<!ca)(?<!cha)bot[\d_\]]*$|^bot[\W_]"
-    r"|^(?:ubott?u\d*|chanserv|nickserv|mee6|dyno)$"
+    r"|^(?:ubott?u\d*|chanserv|nickserv|mee6|dyno|greeter|welcomer)$"
 )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from unbraid.chat import Message
-from unbraid.triage.acts import Act, read_message
+from unbraid.triage.acts import Act, Reading, read_message
 from unbraid.triage.settings import Settings
 
 
@@ -26,7 +26,7 @@ BASE_POINTS = {State.UNANSWERED: 2.0, State.WAITING: 1.0}
 _KEYWORDS_COUNTED = 3
 _LEAST_POINTS = 0.1
 _PEOPLE_REMEMBERED = 20
-_ASKS = (Act.QUESTION, Act.FAILURE, Act.REPORT, Act.ME_TOO)
+_INSISTS = (Act.QUESTION, Act.FAILURE, Act.ME_TOO)
 _NO_ANSWER = (Act.GREETING, Act.ME_TOO)
 
 
@@ -42,6 +42,7 @@ class Standing:
     asked_at: float = 0.0
     first_reply_seconds: float | None = None
     owed_since: float | None = None
+    pending: bool = False  # Nobody has replied since the asker last asked, so thanks are early.
     asked_back: bool = False  # The last reply was a question, so the asker's next word answers it.
     satisfied: bool = False
     closed: bool = False
@@ -52,24 +53,25 @@ class Standing:
         if not settings.is_person(message):
             return
         author = message.author
-        act, words = read_message(message.text)
+        reading = read_message(message.text)
+        act = reading.act
         if not self.people:
             self.started = self.last = clock
         self.last = max(clock, self.last)
 
         if author == self.asker:
-            self._hear_asker(act, clock)
-        elif self._raises_a_question(author, act) and not settings.in_team(author):
+            self._hear_asker(reading, clock)
+        elif self._raises_a_question(author, reading) and not settings.in_team(author):
             if self.asker is None:
                 self.asked_at = clock
             self.asker, self.question = author, message.id
-            self.owed_since, self.satisfied, self.keywords = clock, False, {}
+            self.owed_since, self.pending, self.satisfied, self.keywords = clock, True, False, {}
         elif self.asker is not None and act not in _NO_ANSWER:
-            self.owed_since, self.asked_back = None, act is Act.QUESTION
+            self.owed_since, self.pending, self.asked_back = None, False, act is Act.QUESTION
             if self.first_reply_seconds is None:
                 self.first_reply_seconds = max(clock - self.asked_at, 0.0)
 
-        if author == self.asker and (found := settings.keywords_in(words)):
+        if author == self.asker and (found := settings.keywords_in(reading.words)):
             heaviest = sorted((self.keywords | found).items(), key=lambda item: -abs(item[1]))
             self.keywords = dict(heaviest[:_KEYWORDS_COUNTED])
         if author not in self.people and len(self.people) < _PEOPLE_REMEMBERED:
@@ -77,7 +79,7 @@ class Standing:
         self.closed = message.closed
         if self.closed:
             # Whoever writes next starts a new wait.
-            self.owed_since, self.satisfied = None, False
+            self.owed_since, self.pending, self.satisfied = None, False, False
 
     @property
     def state(self) -> State:
@@ -96,20 +98,27 @@ class Standing:
             return 0.0
         return max(BASE_POINTS[self.state] + sum(self.keywords.values()), _LEAST_POINTS)
 
-    def _raises_a_question(self, author: str, act: Act) -> bool:
-        if self.asker is None:
-            # Once people are talking, "there was a bug" is only talk.
-            return act in _ASKS and (act is not Act.REPORT or self.people in ([], [author]))
+    def _raises_a_question(self, author: str, reading: Reading) -> bool:
         if self.closed:
-            return act in _ASKS
-        return self.satisfied and author not in self.people and act in (Act.QUESTION, Act.FAILURE)
+            return reading.asks
+        if self.asker is not None:
+            # A helper's question is part of helping, but a newcomer's after the thanks is new.
+            newcomer = self.satisfied and author not in self.people
+            return newcomer and reading.act in (Act.QUESTION, Act.FAILURE)
+        if self.people in ([], [author]):
+            return reading.asks
+        # Once people are talking, "there was a bug" is only talk.
+        return reading.act is Act.QUESTION or (
+            reading.act is Act.FAILURE and author not in self.people
+        )
 
-    def _hear_asker(self, act: Act, clock: float) -> None:
-        replied_to = self.first_reply_seconds is not None
-        says_more = act in (Act.REPORT, Act.STATEMENT) and not self.satisfied
-        if act is Act.SOLVED or (replied_to and act is Act.THANKS):
-            self.owed_since, self.satisfied = None, True
-        elif says_more or act in (Act.QUESTION, Act.FAILURE, Act.ME_TOO):
+    def _hear_asker(self, reading: Reading, clock: float) -> None:
+        act = reading.act
+        if act is Act.THANKS and self.asked_back and reading.says_more:
+            act = Act.STATEMENT  # "Thanks for looking, it is an Intel card."
+        if act is Act.SOLVED or (act is Act.THANKS and not self.pending):
+            self.owed_since, self.pending, self.satisfied = None, False, True
+        elif act in _INSISTS or act is Act.REPORT or (act is Act.STATEMENT and not self.satisfied):
             # Asking again does not restart the wait.
             self.owed_since = clock if self.owed_since is None else self.owed_since
-            self.satisfied = False
+            self.pending, self.satisfied = self.pending or act in _INSISTS, False

@@ -8,13 +8,14 @@ from unbraid.triage.rows import Row, duration
 from unbraid.triage.standing import OPEN_STATES, State
 
 HEADING = f"{'priority':>8}  {'state':<10}  {'waiting':>8}  conversation"
+NOTHING_WAITS = "Nothing waits for an answer."
 _INDENT = " " * HEADING.index("conversation")
 
 
 def report(rows: Sequence[Row], *, everything: bool = False) -> Iterator[str]:
     """The conversations that wait for an answer, or all of them, and a count of each state."""
     shown = [row for row in rows if everything or row.priority]
-    yield HEADING if shown else "Nothing waits for an answer."
+    yield HEADING if shown else NOTHING_WAITS
     several_channels = len({row.channel for row in rows}) > 1
     for row in shown:
         yield from row_lines(row, with_channel=several_channels)
