@@ -106,16 +106,17 @@ def chosen_llm() -> "LLM | None":
     """The LLM that the options name. What it used is reported as the command ends."""
     context = click.get_current_context()
     settings = given("llm").copy()
-    if "unbraid.open_llm" not in context.meta and settings:
+    named = settings.keys() & {"llm", "base_url", "local_llm", "dry_run"}
+    if named and "unbraid.open_llm" not in context.meta:
         from unbraid.llm.choose import open_llm
 
         if "llm" in settings and given("method").get("method") == "perplexity":
             settings.pop("local_llm", None)  # That one is for perplexity.
         llm = context.meta["unbraid.open_llm"] = open_llm(**settings)
-        context.call_on_close(lambda: report_usage(llm))
+        context.call_on_close(lambda: _report_usage(llm))
     return context.meta.get("unbraid.open_llm")
 
 
-def report_usage(llm: "LLM") -> None:
+def _report_usage(llm: "LLM") -> None:
     if (llm.usage.calls or llm.usage.cached) and not llm.dry_run:
         logger.info("LLM: %s.", llm.usage)

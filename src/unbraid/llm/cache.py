@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from unbraid.errors import UnbraidError
-from unbraid.llm.base import Reply, Request
+from unbraid.llm.base import ChatModel, Reply, Request
 
 # The format's version is in the name, so that releases can share a folder.
 _FILE_NAME = "llm-answers-v1.sqlite"
@@ -29,9 +29,9 @@ class Cache:
     another. Once the chat is erased, the cache cannot give it back.
     """
 
-    def __init__(self, folder: str | Path, identity: str) -> None:
+    def __init__(self, folder: str | Path, model: ChatModel) -> None:
         self.path = Path(folder).expanduser() / _FILE_NAME
-        self._identity = identity
+        self._model = model
         self._lock = threading.Lock()
 
     def get(self, request: Request) -> Reply | None:
@@ -59,7 +59,7 @@ class Cache:
 
     def _hash(self, purpose: str, request: Request, length: int) -> bytes:
         parts = [request.instructions, request.text, request.max_tokens, request.schema]
-        source = json.dumps([purpose, self._identity, *parts])
+        source = json.dumps([purpose, self._model.identity, *parts])
         return hashlib.shake_256(source.encode()).digest(length)
 
     def _run(self, statement: str, *values: bytes) -> list[Any]:

@@ -46,6 +46,8 @@ def open_llm(
         )
     if not 0 < llm_timeout <= 86_400:
         raise UnbraidError("--llm-timeout must be above 0 seconds, and at most a day.")
+    if dry_run and not local_llm:
+        llm = llm or "an unnamed model"
     model: ChatModel
     if llm:
         model = ServedModel(
@@ -62,7 +64,7 @@ def open_llm(
         model = LocalModel(local_llm)
     else:
         raise UnbraidError(f"This needs an LLM. {HOW_TO_NAME_ONE}")
-    cache = None if no_cache else Cache(cache_dir or default_folder(), model.identity)
+    cache = None if no_cache else Cache(cache_dir or default_folder(), model)
     if cache and dry_run and not cache.path.exists():
         cache = None
     return LLM(model, cache, prompt_tokens=prompt_tokens, dry_run=dry_run)

@@ -63,7 +63,7 @@ class LLM:
     def write(self, instructions: str, text: str, *, max_tokens: int = 400) -> str:
         """Free text, which ends early if it reaches `max_tokens`. No text at all is an error."""
         request = Request(instructions, text, max_tokens)
-        reply = self.complete(request)
+        reply = self._complete(request)
         if reply is None:
             return ""
         if reply.ending == "refused" or not reply.text.strip():
@@ -71,30 +71,24 @@ class LLM:
             raise UnbraidError(f"{self.model.name} wrote nothing: {_fault(reply)}.")
         return reply.text.strip()
 
+    def reason(self, instructions: str, text: str, *, max_tokens: int) -> str | None:
+        """Free text that reaches its conclusion, or None if a second try does not either."""
+        reasoning = self._try_twice(Request(instructions, text, max_tokens), _whole_text)
+        if reasoning is None and self.dry_run:
+            return "abc" * _usual_length(max_tokens)  # Stands in for it in the next prompt.
+        return reasoning
+
     def ask(self, question: Question[Answer]) -> Answer | None:
         """The answer, or None if a second try, told what was wrong, is unusable too."""
-        first = Request(
+        request = Request(
             question.instructions, question.text, _STRUCTURED_ANSWER_TOKENS, _schema(question)
         )
-        tried: list[Request] = []
-        problem = ""
-        for _ in range(2):
-            note = f"\n\nYour last answer could not be used: {problem}. Answer again."
-            tried.append(replace(first, text=first.text + note) if problem else first)
-            reply = self.complete(tried[-1])
-            if reply is None:
-                return None
-            try:
-                answer = question.read(_fields_of(reply, question))
-            except Unusable as error:
-                problem = str(error)
-                continue
+        answer = self._try_twice(request, lambda reply: question.read(_fields_of(reply, question)))
+        if answer is not None:
             with self._lock:
                 self.usage.answered += 1
                 self._failures.clear()
-            return answer
-        self.count_unanswered(tried, problem)
-        return None
+        return answer
 
     def within_context(self, attempt: Callable[[int], Answer]) -> Answer:
         """Call `attempt` with the tokens that its chat may take, and with fewer if need be."""
@@ -107,7 +101,35 @@ class LLM:
                 if tokens < _FEWEST_PROMPT_TOKENS:
                     raise
 
-    def complete(self, request: Request) -> Reply | None:
+    def require_an_answer(self) -> None:
+        """At the end of a run: fail if questions were asked and none was answered."""
+        with self._lock:
+            if self._failures and not self.usage.answered:
+                self._give_up("any question")
+
+    def _try_twice(self, first: Request, read: Callable[[Reply], Answer]) -> Answer | None:
+        tried: list[Request] = []
+        problem = ""
+        for _ in range(2):
+            note = f"\n\nYour last answer could not be used: {problem}. Answer again, briefly."
+            tried.append(replace(first, text=first.text + note) if problem else first)
+            reply = self._complete(tried[-1])
+            if reply is None:
+                return None
+            try:
+                return read(reply)
+            except Unusable as error:
+                problem = str(error)
+        with self._lock:
+            self.usage.unanswered += 1
+            self._failures.append((tried, problem))
+            if len(self._failures) >= _UNANSWERED_IN_A_ROW:
+                self._give_up(f"{len(self._failures)} questions in a row")
+            if self.usage.unanswered == 1:
+                logger.warning("%s left a question unanswered: %s.", self.model.name, problem)
+        return None
+
+    def _complete(self, request: Request) -> Reply | None:
         """The model's reply as it is, from the cache if it is there. None only in a dry run."""
         size = estimate_tokens(request.instructions + request.text)
         if self._cache and (reply := self._cache.get(request)):
@@ -115,31 +137,14 @@ class LLM:
                 self.usage.cached += 1
             return reply
         if self.dry_run:
-            # A structured answer is a few tokens a field. Free text is taken at its limit.
-            length = 8 * len(request.schema["required"]) if request.schema else request.max_tokens
-            self._count(Reply(""), size, length)
+            fields = len(request.schema["required"]) if request.schema else 0
+            self._count(Reply(""), size, fields * 8 or _usual_length(request.max_tokens))
             return None
         reply = self._call(request, size)
         self._count(reply, size, estimate_tokens(reply.text))
         if self._cache:
             self._cache.put(request, reply)
         return reply
-
-    def count_unanswered(self, requests: list[Request], problem: str) -> None:
-        """Note a question that got no usable answer, and stop the run if that is all there is."""
-        with self._lock:
-            self.usage.unanswered += 1
-            self._failures.append((requests, problem))
-            if len(self._failures) >= _UNANSWERED_IN_A_ROW:
-                self._give_up(f"{len(self._failures)} questions in a row")
-            if self.usage.unanswered == 1:
-                logger.warning("%s gave no usable answer: %s.", self.model.name, problem)
-
-    def require_an_answer(self) -> None:
-        """At the end of a run: fail if questions were asked and none was answered."""
-        with self._lock:
-            if self._failures and not self.usage.answered:
-                self._give_up("any question")
 
     def _call(self, request: Request, size: int) -> Reply:
         if size + request.max_tokens >= self._smallest_too_long:
@@ -206,6 +211,17 @@ def _fault(reply: Reply) -> str:
     if reply.ending == "complete":
         return "the answer was not a JSON object" if reply.text.strip() else "the answer was empty"
     return "the answer was a refusal" if reply.ending == "refused" else "the answer was cut off"
+
+
+def _usual_length(max_tokens: int) -> int:
+    """A dry run's guess at the tokens of a free answer."""
+    return max_tokens // 2
+
+
+def _whole_text(reply: Reply) -> str:
+    if reply.ending != "complete" or not reply.text.strip():
+        raise Unusable(_fault(reply))
+    return reply.text.strip()
 
 
 def _fields_of(reply: Reply, question: Question[Any]) -> dict[str, Any]:

@@ -19,12 +19,16 @@ def quote(text: str, max_tokens: int | None = None) -> str:
     if max_tokens is not None and len(text) > max_tokens * _BYTES_PER_TOKEN:
         text = _without_middle(text, max_tokens * _BYTES_PER_TOKEN)
     while True:
-        inert = _MARKER_OPENING.sub(r"\g<0> ", json.dumps(text, ensure_ascii=False))
-        inert = _INVISIBLE.sub("\ufffd", inert)
+        inert = _INVISIBLE.sub("\ufffd", defuse(json.dumps(text, ensure_ascii=False)))
         if max_tokens is None or len(text) < 8 or estimate_tokens(inert) <= max_tokens + 2:
             return inert
         # Escapes and other scripts take several bytes a character.
         text = _without_middle(text, len(text) * 3 // 4)
+
+
+def defuse(text: str) -> str:
+    """The text with a space put into anything that looks like a chat template's marker."""
+    return _MARKER_OPENING.sub(r"\g<0> ", text)
 
 
 def estimate_tokens(text: str) -> int:

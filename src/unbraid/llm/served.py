@@ -132,7 +132,7 @@ class ServedModel(ChatModel):
         return {name: value for name, value in body.items() if name not in self._left_out}
 
     def _leave_out_rejected(self, body: dict[str, Any], error: "openai.APIStatusError") -> bool:
-        if error.status_code not in (400, 422) or _PAST_THE_CONTEXT.search(error.message):
+        if error.status_code not in (400, 422) or _is_past_the_context(error):
             return False
         for name in (*_SAMPLING, "store"):
             if name in body and re.search(rf"\b{name}\b", error.message):
@@ -147,7 +147,7 @@ class ServedModel(ChatModel):
         status = error.status_code
         detail = error.body.get("message") if isinstance(error.body, dict) else None
         said = f"HTTP {status}: {self._said(detail or error.body or 'no reason given')}"
-        if status == 413 or (status != 429 and _PAST_THE_CONTEXT.search(error.message)):
+        if status == 413 or (status != 429 and _is_past_the_context(error)):
             return PromptTooLong(said)
         if status == 402 or "insufficient_quota" in (error.code, error.type):
             cause = f"the account's quota is used up ({said}). Add credit, then run this again."
@@ -216,6 +216,10 @@ class ServedModel(ChatModel):
             del request.headers[name]
         if self._address.key:
             request.headers["Authorization"] = f"Bearer {self._address.key}"
+
+
+def _is_past_the_context(error: "openai.APIStatusError") -> bool:
+    return bool(_PAST_THE_CONTEXT.search(f"{error.code} {error.type} {error.message}"))
 
 
 def _reply_in(completion: Any) -> Reply:

@@ -1,11 +1,18 @@
 """Build a method from its name and settings."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Method
 
-METHOD_NAMES = ("model",)
+if TYPE_CHECKING:
+    from unbraid.llm.client import LLM
+
+_ASKING = ("best-response", "direct-assignment", "hybrid")
+METHOD_NAMES = ("model", "best-response", "direct-assignment", "perplexity", "hybrid")
+WORDINGS = ("chat", "script")
+_LONGEST_WINDOW = 2000
 
 
 def load_method(
@@ -14,15 +21,124 @@ def load_method(
     model: str | Path | None = None,
     workers: int = 1,
     cluster: str | None = None,
+    llm: "str | LLM | None" = None,
+    local_llm: str | Path | None = None,
+    wording: str | None = None,
+    llm_window: int | None = None,
+    llm_share: float | None = None,
+    critic: bool = False,
+    critic_steps: int | None = None,
+    perplexity_rule: str | None = None,
+    perplexity_threshold: float | None = None,
+    short_prompt: str | None = None,
+    **llm_settings: Any,
 ) -> Method:
-    """The method called `name`. The settings are those of the command line."""
+    """The method called `name`. The settings are those of the command line.
+
+    `llm` is a model's name, with the `llm_settings` of `open_llm`, or what `open_llm` returned.
+    """
     if name not in METHOD_NAMES:
         raise UnbraidError(f'There is no method "{name}". Choose from {", ".join(METHOD_NAMES)}.')
-    from unbraid.methods.model import Model
+    asks, perplexity = asks_an_llm(name, critic), name == "perplexity"
+    if not perplexity:
+        _refuse(
+            "applies only to --method perplexity",
+            perplexity_rule=perplexity_rule,
+            perplexity_threshold=perplexity_threshold,
+            short_prompt=short_prompt,
+        )
+    else:
+        _refuse(
+            "does not apply to --method perplexity, which runs --local-llm in one process",
+            model=model,
+            cluster=cluster,
+            workers=None if workers == 1 else workers,
+        )
+    if name != "hybrid":
+        _refuse("applies only to --method hybrid", llm_share=llm_share)
+    if name not in ("best-response", "direct-assignment"):
+        _refuse("applies only to best-response and direct-assignment", llm_window=llm_window)
+    if not critic:
+        _refuse("applies only to --critic", critic_steps=critic_steps)
+    if not asks:
+        _refuse(
+            f"does nothing with --method {name}. Add --critic, or choose {' or '.join(_ASKING)}",
+            llm=llm,
+            local_llm=None if perplexity else local_llm,
+            wording=wording,
+            # A script may well name its cache folder whatever the method.
+            **{key: value for key, value in llm_settings.items() if "cache" not in key},
+        )
+    _check_values(wording, llm_window, llm_share, critic_steps)
 
-    return Model(model, workers=workers, cluster=cluster)
+    if asks:
+        chat_llm = _open(llm, None if perplexity and llm else local_llm, llm_settings)
+    if perplexity:
+        from unbraid.methods.perplexity import Perplexity
+
+        settings = _given(
+            rule=perplexity_rule, threshold=perplexity_threshold, short_prompt=short_prompt
+        )
+        method: Method = Perplexity(local_llm, **settings)
+    else:
+        from unbraid.methods.model import Model
+
+        method = Model(model, workers=workers, cluster=cluster)
+    if name in _ASKING:
+        settings = _given(wording=wording, window=llm_window, share=llm_share)
+        method = _asking_method(name)(chat_llm, method, **settings)
+    if critic:
+        from unbraid.methods.critic import Critic
+
+        method = Critic(method, chat_llm, **_given(wording=wording, steps=critic_steps))
+    return method
 
 
 def as_method(method: str | Method) -> Method:
     """Let a caller name a method that needs no settings."""
     return load_method(method) if isinstance(method, str) else method
+
+
+def asks_an_llm(name: str, critic: bool) -> bool:
+    return critic or name in _ASKING
+
+
+def _asking_method(name: str) -> Any:
+    from unbraid.methods.best_response import BestResponse
+    from unbraid.methods.direct_assignment import DirectAssignment
+    from unbraid.methods.hybrid import Hybrid
+
+    return dict(zip(_ASKING, (BestResponse, DirectAssignment, Hybrid), strict=True))[name]
+
+
+def _open(llm: "str | LLM | None", local_llm: str | Path | None, settings: dict[str, Any]) -> "LLM":
+    from unbraid.llm.choose import open_llm
+
+    if llm is None or isinstance(llm, str):
+        return open_llm(llm, local_llm=local_llm, **settings)
+    _refuse("cannot change an LLM that is already open", local_llm=local_llm, **settings)
+    return llm
+
+
+def _check_values(
+    wording: str | None, window: int | None, share: float | None, steps: int | None
+) -> None:
+    if wording is not None and wording not in WORDINGS:
+        raise UnbraidError(f'There is no wording "{wording}". Choose {" or ".join(WORDINGS)}.')
+    if window is not None and not 1 <= window <= _LONGEST_WINDOW:
+        raise UnbraidError(f"--llm-window must be from 1 to {_LONGEST_WINDOW:,} messages.")
+    if share is not None and not 0 <= share <= 1:
+        raise UnbraidError("--llm-share must be from 0 to 1: 0.2 sends a fifth of the messages.")
+    if steps is not None and steps < 1:
+        raise UnbraidError("--critic-steps must be at least 1.")
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {
+        key: value for key, value in settings.items() if value is not None and value is not False
+    }
+
+
+def _refuse(reason: str, /, **settings: Any) -> None:
+    for key in _given(**settings):
+        raise UnbraidError(f"--{key.replace('_', '-')} {reason}.")

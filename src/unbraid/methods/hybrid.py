@@ -1,0 +1,92 @@
+"""The bundled model decides what it is sure of, and an LLM chooses for the rest."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+
+from unbraid.chat import Message
+from unbraid.llm.client import LLM
+from unbraid.methods.asking import Asking
+from unbraid.methods.base import Stretch
+from unbraid.methods.direct_assignment import which_conversation
+from unbraid.methods.model import Model
+from unbraid.methods.transcript import recent_lines
+
+SHARE = 0.2
+_CONVERSATIONS_OFFERED = 4
+_LATEST_SHOWN = 3
+
+
+class Hybrid(Asking):
+    """Sends the LLM at most `share` of each channel's messages: those the model is least sure of.
+
+    A message is asked about once, when the model has had its look-ahead for it. Until then a
+    live channel gets the model's choice.
+    """
+
+    batch_size = 128
+
+    def __init__(
+        self, llm: LLM, model: Model, *, wording: str = "chat", share: float = SHARE
+    ) -> None:
+        super().__init__(llm, wording)
+        self.history = model.history
+        self.look_ahead = model.look_ahead
+        self._model = model
+        self._share = share
+
+    def place(self, stretch: Stretch) -> None:
+        allowance = stretch.notes.setdefault("allowance", _Allowance(self._share))
+        ready = len(stretch.messages) - (0 if stretch.last else self.look_ahead)
+        for index, options in self._model.rank(stretch):
+            best = options[0]
+            chosen = None
+            if index < ready and allowance.covers(best.confidence, has_choice=len(options) > 1):
+                offered = [option.parent for option in options if option.parent]
+                ask = partial(self._ask, stretch, index, offered[:_CONVERSATIONS_OFFERED])
+                chosen = self.llm.within_context(ask)
+                self._count(answered=chosen is not None)
+            if chosen is None:
+                stretch.link(index, best.parent, best.confidence)
+            else:
+                stretch.link(index, None if chosen == index else stretch.messages[chosen])
+
+    def _ask(self, stretch: Stretch, index: int, parents: list[Message], tokens: int) -> int | None:
+        messages = stretch.messages
+        members: dict[str, list[int]] = {parent.thread: [] for parent in parents}
+        parent_in: dict[str, int] = {}
+        for earlier in range(max(index - self.history, 0), index):
+            message = messages[earlier]
+            if message.thread in members:
+                members[message.thread].append(earlier)
+                if any(message is parent for parent in parents):
+                    parent_in[message.thread] = earlier
+        # How each conversation began, the line that the model links to, and how it stands now.
+        shown = {i for indexes in members.values() for i in indexes[:1] + indexes[-_LATEST_SHOWN:]}
+        ordered = [*sorted(shown.union(parent_in.values())), index]
+        *lines, next_line = recent_lines([messages[i] for i in ordered], tokens, keep=len(ordered))
+        # In order of their start, so that the order does not give the model's ranking away.
+        conversations: dict[str, list[str]] = {}
+        for earlier, line in zip(ordered[-1 - len(lines) : -1], lines, strict=True):
+            conversations.setdefault(messages[earlier].thread, []).append(line)
+        answers = [index, *(parent_in[thread] for thread in conversations)]
+        return self.llm.ask(
+            which_conversation(list(conversations.values()), next_line, answers, self.wording)
+        )
+
+
+@dataclass(slots=True)
+class _Allowance:
+    """Picks the least sure messages of a stream, without ever going over its share."""
+
+    share: float
+    credit: float = 0.0
+    recent: deque[float] = field(default_factory=lambda: deque(maxlen=200))
+
+    def covers(self, confidence: float, *, has_choice: bool) -> bool:
+        self.credit += self.share
+        self.recent.append(confidence)
+        rank = sum(other < confidence for other in self.recent) / len(self.recent)
+        ask = has_choice and self.credit >= 1 and rank < self.share * (0.5 + self.credit / 10)
+        self.credit -= ask
+        return ask
