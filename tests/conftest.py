@@ -7,5 +7,6 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def keep_out_of_the_users_key_and_cache(monkeypatch, tmp_path_factory):
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "UNBRAID_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))

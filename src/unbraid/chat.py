@@ -48,12 +48,16 @@ class Message:
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `split --to jsonl` prints."""
+        return self.fields() | {"time": self.time and self.time.isoformat()}
+
+    def fields(self) -> dict[str, Any]:
+        """That row with the time left as an object, for writers that print it faster."""
         row = {
             "id": self.id,
             "channel": self.channel,
             "author": self.author,
             "text": self.text,
-            "time": None if self.time is None else self.time.isoformat(),
+            "time": self.time,
             "system": self.system,
             "bot": self.bot,
             "url": self.url,

@@ -58,8 +58,14 @@ class Splitter:
             for message in stretch.messages[stretch.start : stretch.stop]
             if message.thread
         ]
-        for _ in self._method.pipe([batch]):
-            pass
+        try:
+            list(self._method.pipe([batch]))
+        except BaseException:
+            # The splitter may be used again, so nothing in its window can stay without a place.
+            for stretch in batch:
+                for message in stretch.messages:
+                    message.thread = message.thread or message.id
+            raise
         return [message for message, place in open_to_change if _place_of(message) != place]
 
     def _with_id(self, message: Message) -> Message:

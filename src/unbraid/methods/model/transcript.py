@@ -39,7 +39,9 @@ def excerpt(text: str) -> str:
 
 
 def pauses_of(messages: list[Message]) -> list[int]:
-    times = [message.time for message in messages]
+    # Some logs give an action no time, so it borrows that of the message before.
+    stated = [None, *(message.time for message in messages)]
+    times = [time or before for before, time in pairwise(stated)]
     return [
         NO_TIME if later is None else min(int(seconds_between(earlier, later)), _LONGEST_PAUSE)
         for earlier, later in pairwise([None, *times])
