@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from helpers import EXAMPLE, rows, run
 
+from helpers import EXAMPLE, rows, run
 from unbraid import Message
 from unbraid.writers import FORMATS
 from unbraid.writers.pseudonyms import with_pseudonyms

@@ -5,8 +5,8 @@ import re
 import subprocess
 
 import pytest
-from helpers import COMMAND, EXAMPLE, ROOT, rows, run
 
+from helpers import COMMAND, EXAMPLE, ROOT, rows, run
 from unbraid.writers import FORMATS
 
 

@@ -5,18 +5,19 @@ import datetime as dt
 import io
 import json
 import uuid
-from html.parser import HTMLParser
 from itertools import pairwise
 
 import pytest
-from helpers import EXAMPLE, rows, run
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import unbraid
+from helpers import EXAMPLE, rows, run
+from pages import Page
 from unbraid import Message
-from unbraid.writers import FORMATS, Layout, render, write
+from unbraid.writers import FORMATS, render, write
+from unbraid.writers.layout import Layout
 
 HOSTILE = [
     "<script>alert(1)</script><img src=x onerror=alert(1)>",
@@ -46,19 +47,6 @@ def output(messages, to, **layout):
 
 def json_rows(messages, to, **layout):
     return [json.loads(line) for line in output(messages, to, **layout).splitlines()]
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.elements, self.text = [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_the_text_view_gives_each_conversation_a_topic_and_counts_events():

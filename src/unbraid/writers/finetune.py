@@ -62,7 +62,7 @@ def _up_to_the_answer(lines: list[_Line]) -> list[_Line]:
     thanked = False
     for end in range(len(lines), 0, -1):
         role, message = lines[end - 1]
-        act = read_message(message.text)[0]
+        act = read_message(message.text).act
         if role == "user":
             thanked = thanked or act in _SATISFIED
         elif act not in _NO_HELP and (thanked or act is not Act.QUESTION):

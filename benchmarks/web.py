@@ -1,0 +1,118 @@
+"""How long each page and API call takes on a large store, and 20 readers beside one writer.
+
+python benchmarks/web.py FILE... --db STORE [--messages N]
+
+STORE is filled from the files, repeated, unless it exists already.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+from unbraid.live import Feed
+from unbraid.store import Store
+from writers import repeated
+
+READERS = 20
+POSTS = 100
+
+
+def get(address, body=None):
+    with urlopen(address, body and json.dumps(body).encode()) as response:
+        return response.read()
+
+
+def milliseconds(address, body=None):
+    start = time.perf_counter()
+    get(address, body)
+    return (time.perf_counter() - start) * 1000
+
+
+def paths_to_time(server):
+    top = json.loads(get(f"{server}/api/threads?limit=1"))[0]
+    where = {"channel": top["channel"], "id": top["thread"]}
+    middle = json.loads(get(f"{server}/api/overview"))["messages"] // 2
+    return [
+        "/",
+        "/?state=answered",
+        "/?state=open&offset=5000",
+        f"/conversation?{urlencode(where)}",
+        f"/choices?{urlencode(where)}",
+        "/braid",
+        f"/braid?channel=help&around={middle}",
+        "/search?q=the",
+        "/search?q=wifi+suspend",
+        "/search?q=%22how+do+i%22&channel=help",
+        "/search?q=zzzzzz",
+        "/overview",
+        "/api/threads",
+        "/api/messages?channel=help",
+        "/api/search?q=ubuntu&offset=1000",
+    ]
+
+
+def crowd(server, paths):
+    """Any error ends the run, as an exception."""
+    posted = threading.Event()
+    channel = f"crowd-{time.time_ns()}"
+
+    def read(start):
+        times = []
+        for path in cycle(paths[start % len(paths) :] + paths):
+            if posted.is_set():
+                break
+            times.append(milliseconds(server + path))
+        return times
+
+    with ThreadPoolExecutor(READERS) as pool:
+        readers = [pool.submit(read, number) for number in range(READERS)]
+        try:
+            for number in range(POSTS):
+                message = {"id": number, "channel": channel, "text": f"is node {number} down?"}
+                get(f"{server}/api/messages", [message])
+        finally:
+            posted.set()
+        reads = sum(len(reader.result()) for reader in readers)
+    stored = json.loads(get(f"{server}/api/overview?channel={channel}"))["messages"]
+    print(f"{READERS} readers made {reads:,} requests with no error. Stored: {stored} of {POSTS}.")
+    if stored != POSTS:
+        sys.exit("Messages were lost.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+")
+    parser.add_argument("--db", type=Path, required=True)
+    parser.add_argument("--messages", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    if not arguments.db.exists():
+        with Store(arguments.db) as store:
+            Feed(store).load(repeated(arguments.files, arguments.messages))
+
+    command = [sys.executable, "-m", "unbraid", "serve", "--db", arguments.db, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            server = re.search(r"http://[^/]+", process.stderr.readline())[0]
+            print(f"{json.loads(get(f'{server}/api/overview'))['messages']:,} messages")
+            print(f"{'ms':<48}{'median':>8}{'worst':>8}")
+            paths = paths_to_time(server)
+            for path in paths:
+                times = [milliseconds(server + path) for _ in range(9)]
+                print(f"{path:<48}{statistics.median(times):>8.0f}{max(times):>8.0f}", flush=True)
+            crowd(server, paths)
+        finally:
+            process.terminate()
+
+
+if __name__ == "__main__":
+    main()

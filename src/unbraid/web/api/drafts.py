@@ -1,0 +1,36 @@
+"""Help with a reply."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from unbraid.drafting import Draft, draft_reply, find_similar
+from unbraid.web.api import schemas
+from unbraid.web.api.schemas import IdsChannel
+from unbraid.web.desk import AtDesk
+from unbraid.writers.finetune import unaddressed
+
+router = APIRouter(tags=["Drafts"])
+
+
+@router.get("/similar/{id:path}", response_model=list[schemas.Similar])
+def list_similar(desk: AtDesk, id: str, channel: IdsChannel = None) -> Any:
+    """The answered conversations that are most like the one with this message."""
+    thread = desk.store.conversation(desk.channel_of(id, channel), id).thread
+    return [similar.to_dict() for similar in find_similar(thread, desk.store)]
+
+
+@router.post("/drafts", response_model=schemas.Draft)
+def write_draft(desk: AtDesk, target: schemas.Target) -> Any:
+    """Draft a reply, with the server's LLM if it has one. Nothing is stored or posted."""
+    found = desk.store.conversation(desk.channel_of(target.id, target.channel), target.id)
+    draft = draft_reply(found.thread, desk.store, desk.llm)
+    return draft.to_dict() | {"text": text_to_edit(draft)}
+
+
+def text_to_edit(draft: Draft) -> str:
+    """The LLM's reply, or else the closest earlier answer without the name that it was sent to."""
+    if draft.reply is not None or not draft.similar:
+        return draft.reply or ""
+    closest = draft.similar[0]
+    return unaddressed(closest.answer, {name.casefold() for name in closest.thread.participants})

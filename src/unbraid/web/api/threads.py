@@ -1,0 +1,65 @@
+"""Read conversations: the queue, one conversation, and figures over all of them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from unbraid.triage import State
+from unbraid.web.api import schemas
+from unbraid.web.api.schemas import IdsChannel, Limit, Offset, OnlyChannel
+from unbraid.web.desk import AtDesk
+
+router = APIRouter(tags=["Conversations"])
+
+
+@router.get("/threads", response_model=list[schemas.ThreadRow])
+def list_threads(
+    desk: AtDesk,
+    request: Request,
+    response: Response,
+    channel: OnlyChannel = None,
+    state: Annotated[list[State] | None, Query(description="Only these. Can repeat.")] = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Any:
+    """The triage rows, highest priority first.
+
+    The X-Total-Count header counts all that match, and Link gives the next page if there is one.
+    """
+    queue = desk.store.queue(channel, state, limit, offset)
+    response.headers["X-Total-Count"] = str(queue.total)
+    if offset + limit < queue.total:
+        following = request.url.include_query_params(offset=offset + limit)
+        response.headers["Link"] = f'<{following}>; rel="next"'
+    return [each.row.to_dict() for each in queue.conversations if each.row]
+
+
+@router.get("/threads/{id:path}", response_model=schemas.Conversation)
+def get_thread(desk: AtDesk, id: str, channel: IdsChannel = None) -> Any:
+    """The conversation that has this message, with all its messages."""
+    found = desk.store.conversation(desk.channel_of(id, channel), id)
+    return {
+        "thread": found.thread.id,
+        "channel": found.thread.channel,
+        "triage": found.row and found.row.to_dict(),
+        "answer": found.answer,
+        "messages": [message.to_dict() for message in found.thread.messages],
+    }
+
+
+@router.get("/channels", response_model=list[schemas.Channel])
+def list_channels(desk: AtDesk) -> Any:
+    """Every channel, with its size."""
+    return desk.store.channels()
+
+
+@router.get("/overview", response_model=schemas.Overview)
+def get_overview(desk: AtDesk, channel: OnlyChannel = None) -> Any:
+    """Conversations a day, the share unanswered, and the time to a first reply."""
+    return desk.store.overview(channel)
+
+
+@router.get("/revision")
+def get_revision(desk: AtDesk) -> int:
+    """A number that changes whenever the store does. It is cheap enough to poll."""
+    return desk.store.revision()

@@ -1,0 +1,47 @@
+"""Puts the pages, the API and the guard together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from unbraid.errors import UnbraidError
+from unbraid.live import Feed
+from unbraid.llm.client import LLM
+from unbraid.store import Store
+from unbraid.web import pages
+from unbraid.web.api import corrections, drafts, files, messages, threads
+from unbraid.web.api.schemas import Refusal
+from unbraid.web.desk import Desk
+from unbraid.web.guard import Guard
+from unbraid.web.refusals import refusal
+from unbraid.writers.braid import ASSETS
+
+
+def create_app(
+    store: Store, feed: Feed | None = None, *, llm: LLM | None = None, token: str | None = None
+) -> FastAPI:
+    """The ASGI app. Without a token it answers only on this machine."""
+    app = FastAPI(
+        title="unbraid",
+        summary="Post chat messages, and read the conversations that wait for an answer.",
+        version=version("unbraid"),
+        # These two pages load their scripts from another host. /docs is ours instead.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.desk = Desk(store, feed or Feed(store), llm)
+    for subject in (threads, messages, corrections, drafts, files):
+        refused = {"model": Refusal, "description": "Refused, with the reason."}
+        app.include_router(subject.router, prefix="/api", responses={"4XX": refused})
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static/shared", StaticFiles(directory=ASSETS))
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for failure in (HTTPException, RequestValidationError, UnbraidError, OSError):
+        app.add_exception_handler(failure, refusal)
+    app.add_middleware(Guard, token=token or None)
+    return app

@@ -1,0 +1,36 @@
+"""Failures as one sentence: JSON for the API, a page for a person."""
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from unbraid.store import NotFound
+from unbraid.web.templating import page
+from unbraid.writers.jsonl import json_line
+
+
+def refusal(request: Request, error: Exception) -> Response:
+    headers = None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        status, detail = 422, _first_fault(error)
+    elif isinstance(error, OSError):
+        status, detail = 507, f"The server cannot use its disk: {error.strerror or error}."
+    else:
+        status, detail = 404 if isinstance(error, NotFound) else 422, str(error)
+
+    if request.scope["path"].startswith("/api/"):
+        return Response(json_line({"detail": detail}), status, headers, "application/json")
+    response = page("refusal.html", status=status, detail=detail)
+    response.status_code = status
+    response.headers.update(headers or {})
+    return response
+
+
+def _first_fault(error: RequestValidationError) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        return f"body, character {fault['loc'][-1]}: not JSON: {fault['ctx']['error']}."
+    place = (f"item {step}" if isinstance(step, int) else step for step in fault["loc"][:3])
+    return f"{', '.join(place)}: {fault['msg']}."

@@ -1,0 +1,70 @@
+"""Runs the app on a socket."""
+
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+
+import uvicorn
+
+from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+from unbraid.live import Feed
+from unbraid.llm.client import LLM
+from unbraid.store import Store
+from unbraid.web.app import create_app
+from unbraid.web.guard import is_loopback
+from unbraid.web.templating import link
+
+_log = logging.getLogger(__name__)
+
+
+def serve(
+    store: Store,
+    feed: Feed | None = None,
+    *,
+    messages: Iterable[Message] = (),
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    llm: LLM | None = None,
+) -> None:
+    """Add `messages` to the store, then serve it until interrupted.
+
+    On an address that other machines can reach, a token is made up unless one is given.
+    """
+    feed = feed or Feed(store)
+    # Bound first, so that a port in use shows before a long load rather than after it.
+    with _bound(host, port) as listener:
+        feed.load(messages)
+        address, port = listener.getsockname()[:2]
+        made_up = None if token or is_loopback(address) else secrets.token_urlsafe(24)
+        app = create_app(store, feed, llm=llm, token=token or made_up)
+        config = uvicorn.Config(
+            app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=3
+        )
+        listener.listen(config.backlog)
+        name = socket.gethostname() if address in ("0.0.0.0", "::") else address
+        name = f"[{name}]" if ":" in name else name
+        _log.info("The inbox is at http://%s:%d%s", name, port, link("/", token=made_up))
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    # asyncio turns Nagle's algorithm off only where the protocol is named. It costs 40 ms a reply.
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    if os.name == "posix":  # On Windows this would let two servers share the port.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise UnbraidError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another with --host or --port."
+        ) from error
+    return listener

@@ -1,0 +1,37 @@
+// The chosen row: a conversation in the inbox, or a message. Keys and buttons act on it.
+import { $, $$ } from "./requests.js";
+
+export const rows = () => $$("main li[data-id]").filter((row) => row.offsetParent);
+export const channelOf = (element) => element.closest("[data-channel]").dataset.channel;
+export const keyOf = (row) => JSON.stringify([channelOf(row), row.dataset.id]);
+export const chosen = () => $("main li.chosen");
+
+export function choose(row, { focus = true, scroll = "nearest" } = {}) {
+  chosen()?.classList.remove("chosen");
+  row?.classList.add("chosen");
+  if ($("#selection")) {
+    $("#selection").hidden = !row;
+    braid.pick(row?.dataset.strand ?? null);
+  }
+  if (!row) return;
+  row.tabIndex = -1;
+  if (focus) row.focus({ preventScroll: true });
+  if (scroll) row.scrollIntoView({ block: scroll });
+}
+
+export function step(by) {
+  const all = rows();
+  const index = all.indexOf(chosen());
+  const top = Math.max($(".log")?.getBoundingClientRect().top ?? 0, 0);
+  const firstInView = all.find((row) => row.getBoundingClientRect().top >= top);
+  choose(index < 0 ? firstInView : (all[index + by] ?? all[index]));
+}
+
+// In the braid, its own listener has already picked or released the strand.
+document.addEventListener("click", ({ target }) => {
+  const row = target.closest("main li[data-id]");
+  if (!getSelection().isCollapsed || target.closest("time a")) return;
+  if (target.closest(".legend a")) choose($(`#s${braid.picked}`), { scroll: null });
+  else if (row?.matches(".row")) choose(row === chosen() ? null : row);
+  else if (row) choose(row, { focus: false, scroll: null });
+});

@@ -1,0 +1,57 @@
+"""Fills the templates. Every value is escaped, unless a template says that it is HTML already."""
+
+import datetime as dt
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi.responses import HTMLResponse
+
+from unbraid.chat import Time
+from unbraid.terminal import printable
+from unbraid.triage import OPEN_STATES
+from unbraid.triage.rows import duration
+from unbraid.writers.braid import safe_link
+from unbraid.writers.layout import clock, count, is_unsure
+
+
+def page(template: str, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_environment().get_template(template).render(values))
+
+
+def link(path: str, **query: Any) -> str:
+    """An address on this server. Ids go in the query, because they can hold any character."""
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _moment(time: Time | None) -> str:
+    if isinstance(time, dt.datetime):
+        return f"{time.day} {time:%b %Y}, {clock(time)}{' UTC' if time.tzinfo else ''}"
+    return clock(time)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(link=link, count=count, OPEN_STATES=OPEN_STATES)
+    environment.filters.update(
+        duration=duration,
+        moment=_moment,
+        safe_link=safe_link,
+        said=printable,
+        number="{:,}".format,
+        percent="{:.0%}".format,
+        # A name keeps its colour from page to page.
+        colour=lambda name: f"c{sum(map(ord, name[:50])) % 8}",
+    )
+    environment.tests.update(unsure=is_unsure)
+    return environment
