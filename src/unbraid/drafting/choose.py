@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from unbraid.api import stream
 from unbraid.chat import Message, Thread, Time, group_threads
 from unbraid.drafting.reply import Draft, draft_reply
+from unbraid.drafting.similar import search
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Method
 from unbraid.readers import Source
@@ -38,21 +39,29 @@ def draft(
     """
     drafting: dict[str, Any] = {"similar": similar, "short_prompt": short_prompt}
     # A store keeps its own queue, which holds unless it is asked to read or rank differently.
-    as_stored = not settings and not isinstance(at, dt.time) and not any(options.values())
+    given = {name for name, value in options.items() if value}
+    as_stored = not settings and not isinstance(at, dt.time) and given <= {"channels"}
     if isinstance(source, str | Path) and as_stored and is_store(source):
         with Store(source, read_only=True) as store:
-            chosen = _from_store(store, thread, at)
-            return chosen and draft_reply(chosen, store, llm, **drafting)
+            channels = list(options.get("channels") or [None])
+            if channels in ([None], *([channel.name] for channel in store.channels())):
+                [channel] = channels
+                if not (chosen := _from_store(store, channel, thread, at)):
+                    return None
+                found = [t for t in search(chosen, store) if channel in (None, t.channel)]
+                return draft_reply(chosen, found, llm, settings=store.settings, **drafting)
     threads = group_threads(progress(stream(source, method, **options)))
     chosen = _from_threads(threads, thread, at, settings, source)
     return chosen and draft_reply(chosen, threads, llm, settings=settings, **drafting)
 
 
-def _from_store(store: Store, id: str | None, at: Time | None) -> Thread | None:
+def _from_store(
+    store: Store, channel: str | None, id: str | None, at: Time | None
+) -> Thread | None:
     if id is not None:
-        channel = _only_channel(store.channels_with(id), id, store.path)
-        return store.conversation(channel, id).thread
-    head = store.queue(states=OPEN_STATES, limit=1, at=at).conversations
+        having = [name for name in store.channels_with(id) if channel in (None, name)]
+        return store.conversation(_only_channel(having, id, store.path), id).thread
+    head = store.queue(channel, OPEN_STATES, limit=1, at=at).conversations
     return next((first.thread for first in head if first.row and first.row.priority), None)
 
 

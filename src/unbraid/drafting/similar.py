@@ -22,7 +22,7 @@ _WEIGHT_OF_OTHERS_WORDS = 0.4
 _LEAST_SCORE = 0.15
 _REPLIES_SHOWN = 3
 _WORDS_IN_A_FULL_REPLY = 12
-_NO_ANSWER = (Act.QUESTION, Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
+_NO_ANSWER = (Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ def find_similar(
     settings = settings or settings_of(archive)
     wanted = _words(thread, question_of(thread, settings))
     if isinstance(archive, Store):
-        archive = archive.similar(wanted, _CANDIDATES_FROM_A_STORE)
+        archive = search(thread, archive)
     others = [
         other
         for other in archive
@@ -66,6 +66,12 @@ def find_similar(
         _as_answered(others[n], scores[n], settings) for n in ranked if scores[n] >= _LEAST_SCORE
     )
     return list(islice(filter(None, answered), limit))
+
+
+def search(thread: Thread, store: Store) -> list[Thread]:
+    """The answered conversations that the store's index finds for this one's words."""
+    words = _words(thread, question_of(thread, store.settings))
+    return store.similar(words, _CANDIDATES_FROM_A_STORE)
 
 
 def settings_of(archive: Archive) -> Settings:
@@ -136,13 +142,15 @@ def _rated_replies(
             continue
         if message is question:
             return
-        act, words = read_message(message.text)
+        reading = read_message(message.text)
+        act, words = reading.act, reading.words
         substance = min(len(words) / _WORDS_IN_A_FULL_REPLY, 1)
         if message.author == question.author:
             thanked = thanked or act in (Act.THANKS, Act.SOLVED)
             if act is Act.SOLVED and substance == 1:
                 yield 0.0, message  # They may say how they solved it.
-        elif act not in _NO_ANSWER and words:
+        # "Have you tried turning it off?" is an answer only if it helped.
+        elif words and act not in _NO_ANSWER and (thanked or act is not Act.QUESTION):
             standing = 0.25 * settings.in_team(message.author) + 0.5 * settings.is_person(message)
             yield substance * (1 + standing + thanked), message
             thanked = thanked and substance < 0.5
