@@ -11,14 +11,16 @@ from unbraid.readers.text import without_surrogates
 
 # For each field, its usual names from best to worst, without case, spaces or punctuation.
 _USUAL_NAMES = {
-    "text": "text message content body msg utterance messagetext messagecontent messagebody comment",
+    "text": "text message content body msg utterance messagetext messagecontent "
+    "messagebody comment",
     "author": "author user username sender from nick name speaker nickname authorname sendername "
     "fromname displayname authorusername userid authorid senderid",
     "time": "time timestamp ts date datetime createdat createdutc created sentat sent timestampms "
     "createtime messagedate",
     "date": "date day",
     "id": "id messageid msgid commentid",
-    "reply_to": "replyto inreplyto replytoid inreplytoid replytomessageid replytomsgid parentid",
+    "reply_to": "replyto inreplyto replytoid inreplytoid replytomessageid replytomsgid "
+    "parentid messagereference",
     "channel": "channel channelname room roomname subreddit channelid roomid chatid",
     "system": "system issystem",
     "bot": "bot isbot",

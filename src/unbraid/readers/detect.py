@@ -1,10 +1,11 @@
 """Tell a file's format from its content, and hand it to that format's reader."""
 
 import re
+from collections.abc import Iterator
 from importlib import import_module
 
 from unbraid.readers.base import Export, Hints, NotChat
-from unbraid.readers.files import File
+from unbraid.readers.files import SQLITE_HEADER, File
 from unbraid.readers.text import head
 
 _LINES_LOOKED_AT = 200
@@ -16,14 +17,16 @@ _OTHER_KINDS = {
     b"PAR1": "is a Parquet file. Load it with pandas or Polars, and give unbraid the frame",
     b"%PDF-": "is a PDF. Export the chat as text or JSON",
 }
-_JSON = re.compile(
-    r'(?:\s*+(?://|#|```).*+)*+\s*+(\{\s*+(?:["}\']|$)|\[\s*+(?:[\[\]{"]\s*+["{\[\]}]|\]|\{?$))'
-)
+# JSON can follow comments. An IRC log or an iPhone's export starts with a bracket too.
+_JSON = re.compile(r"""(?:\s*+(?://|#|```).*+)*+\s*+(\{\s*+(?:["'}]|$)|\[\s*+(?:[\[\]{"]|$))""")
+_CONTROLS = re.compile(r"[\x00\x01\x05-\x08\x0e\x10\x12-\x15]")
 
 
 def read_file(file: File, hints: Hints) -> list[Export]:
     start = file.start(262)
-    if start.startswith(b"SQLite format 3\0"):
+    if file.found and _is_listing(file):
+        return []
+    if start.startswith(SQLITE_HEADER):
         return [_stored(file)]
     for mark, advice in _OTHER_KINDS.items():
         if start.startswith(mark):
@@ -41,6 +44,12 @@ def read_file(file: File, hints: Hints) -> list[Export]:
     return exports
 
 
+def _is_listing(file: File) -> bool:
+    """Whether this is one of the lists of users, channels and so on that an export has."""
+    beside = (file.neighbour(file.path.with_name(name)) for name in ("users.json", "channels.json"))
+    return file.path.name == "stream_index.json" or (file.path.suffix == ".json" and all(beside))
+
+
 def _reader_of(text: str, hints: Hints) -> str | None:
     """The name of the module that reads a file that starts with this text."""
     if hints.format in ("irc", "whatsapp", "jsonl"):
@@ -53,12 +62,30 @@ def _reader_of(text: str, hints: Hints) -> str | None:
         return "delimited" if hints.format == "discord" else "documents"
     if _is_binary(text):
         return None
+    lines = text.split("\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT]
+    number, reader = next(_log_lines(lines), (len(lines), None))
+    if number == 0:
+        return reader
+    from unbraid.readers.delimited import find_header
+
+    # A cell can hold a pasted log, so a header above it wins. A log can have a title too.
+    header = find_header(lines[:number], hints)
+    if header and ("text" in header.fields or (reader is None and len(header.names) > 1)):
+        return "delimited"
+    return reader or ("delimited" if hints.columns else None)
+
+
+def _log_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
     from unbraid.readers.irc import is_irc_line
 
-    for line in text.lstrip().split("\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT]:
+    for number, line in enumerate(lines):
         if is_irc_line(line[:1000]):
-            return "irc"
-    return None
+            yield number, "irc"
+        elif line.lstrip("\u200e\u200f[")[:1].isdigit():
+            from unbraid.readers.whatsapp import is_whatsapp_line
+
+            if is_whatsapp_line(line):
+                yield number, "whatsapp"
 
 
 def _is_json_lines(text: str) -> bool:
@@ -70,10 +97,7 @@ def _is_json_lines(text: str) -> bool:
 
 
 def _is_binary(text: str) -> bool:
-    return (
-        len(re.findall(r"[\x00\x01\x05-\x08\x0e\x10\x12-\x15]", text[:4000]))
-        > len(text[:4000]) / 50 + 2
-    )
+    return len(_CONTROLS.findall(text[:4000])) > len(text[:4000]) / 50 + 2
 
 
 def _why_unknown(text: str) -> str:

@@ -1,15 +1,16 @@
 """Find the files behind a path: in folders and archives, compressed, or on standard input."""
 
+import io
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import (
@@ -26,11 +27,12 @@ if TYPE_CHECKING:
 
 Opened = TypeVar("Opened")
 
+SQLITE_HEADER = b"SQLite format 3\0"
 _UTF8_FLAG = 0x800
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
 # What exports carry beside the chat, and what systems leave in folders.
 _CLUTTER = re.compile(
-    r"(^|/)(__MACOSX/|\.git/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$)|\.(jpe?g|png|gif|webp|heic"
+    r"(^|/)(__MACOSX/|__uploads/|\.git/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$)|\.(jpe?g|png|gif|webp|heic"
     r"|svg|tgs|mp[34]|mov|webm|ogg|opus|m4a|wav|pdf|vcf|docx?|pptx?|apk|css|js|woff2?|ttf)$",
     re.IGNORECASE,
 )
@@ -47,6 +49,8 @@ class File:
     neighbour: Callable[[Path], "File | None"]
     # Whether it was found in a folder or an archive, and so need not be chat.
     found: bool = False
+    # What the files of one export have in common, such as its list of users, parsed once.
+    shared: dict[Path, Any] = field(default_factory=dict)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -76,9 +80,13 @@ def files_of(source: str | os.PathLike[str], cleanup: ExitStack) -> Iterator[Fil
         else:  # A pipe, or nothing.
             with open(name, "rb") as stream:  # noqa: PTH123 (Path("") is a folder)
                 files = [_kept(name, path, stream, cleanup)]
+    shared: dict[Path, Any] = {}
     for file in files:
         start = file.start(8)
-        yield from _unzip(file, cleanup) if start[:2] == b"PK" else [_decompressed(file, start)]
+        zipped = start.startswith((b"PK\3\4", b"PK\5\6"))
+        for unpacked in _unzip(file, cleanup) if zipped else [_decompressed(file, start)]:
+            unpacked.shared = shared
+            yield unpacked
 
 
 @contextmanager
@@ -96,6 +104,9 @@ def _reporting(name: str) -> Iterator[None]:
 
 
 def _on_disk(path: Path) -> File:
+    # Closing a plain handle on a store would drop the locks that this process has on it.
+    if (store := sys.modules.get("unbraid.store")) and store.is_store(path):
+        return File(str(path), path, partial(io.BytesIO, SQLITE_HEADER), _neighbour_on_disk)
     return File(str(path), path, partial(path.open, "rb"), _neighbour_on_disk)
 
 
@@ -133,9 +144,6 @@ def _kept(name: str, path: Path, stream: IO[bytes], cleanup: ExitStack) -> File:
 def _unzip(file: File, cleanup: ExitStack) -> Iterator[File]:
     import zipfile
 
-    if file.start(4) not in (b"PK\3\4", b"PK\5\6"):
-        yield file
-        return
     with _reporting(file.name):
         stream = cleanup.enter_context(file.opener())
         archive = _unless_unsupported(file.name, partial(zipfile.ZipFile, stream))

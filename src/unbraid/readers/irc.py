@@ -4,7 +4,6 @@ import datetime as dt
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 
 from unbraid.chat import Message, Time
@@ -12,7 +11,7 @@ from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat, Origin
 from unbraid.readers.files import File
 from unbraid.readers.text import head, line_blocks
-from unbraid.readers.times import month_number, parse_clock, parse_date, parse_time
+from unbraid.readers.times import month_number, parse_clock, parse_date, parse_instant
 
 log = logging.getLogger(__name__)
 
@@ -33,20 +32,23 @@ _WEECHAT_SPEECH = r"\t[~&@%+]?(?!-+>?\t|<--|=!=)([^\s*<][^\t]{0,63})(?:\t|$)(.*)
 _EVENT_MARK = re.compile(r"(?:\*\*\*|-!-|-->|<--|<->|=!=|-{1,3}|[→←⇐—])\s+")
 _ACTION_MARK = re.compile(r"(?:\*|===)\s+[~&@%+]?")
 _NOTICE = re.compile(
-    r"-([^\s:(/]+?)(?:[:/(]\S*)?-(?:\s|$)|\((\S+)/[#&]\S+\) |--\t\w*Notice\((\S+)\)[^:]*: "
+    r"-([^\s:(/!-][^\s:(/]*?)(?:[:/(]\S*)?-(?:\s|$)|\((\S+)/[#&]\S+\) |--\t\w*Notice\((\S+)\)[^:]*: "
 )
 # Where an action and an event have the same mark, only the wording tells them apart.
 _EVENT_WORDING = re.compile(
     r"\S+ +(?:[\[(][^\])]*[\])] +)?(?:has (?:joined|left|quit)(?:$| +[#&(\[]| IRC)"
     r"|is now known as \S+$|(?:entered|left) the room(?:\.$| \()|was kicked (?:off|from|by) "
-    r"|has kicked \S+ from |(?:has )?change[ds] (?:the )?topic|sets (?:mode|ban|quiet|channel|exempt)"
+    r"|has kicked \S+ from |(?:has )?change[ds] (?:the )?topic"
+    r"|sets (?:mode|ban|quiet|channel|exempt)"
     r"|(?:gives|removes) (?:channel \S+ status|voice|ban|quiet|exempt) (?:to|from|on) )"
-    r"|mode/|\.\.\[topic/|Topic (?:for [#&]|\(|is |set by)|net(?:joined|split)|Now talking (?:on|in) "
+    r"|mode/|\.\.\[topic/|Topic (?:for [#&]|\(|is |set by)|net(?:joined|split)"
+    r"|Now talking (?:on|in) "
     r"|You (?:are now known as|have (?:left|been kicked))|Disconnected \(|Channel [#&]"
     r"|(?:Joins|Parts|Quits): "
 )
 _ACTOR = re.compile(
-    r"(?:(?:Joins|Parts|Quits): )?([^\s/]+) +(?:[\[(<]|has |is now|was |sets |left )"
+    r"(?:(?:Joins|Parts|Quits): )?([^\s/]+) +"
+    r"(?:[\[(<]|has |is now|was |sets |left |entered |change|gives |removes )"
 )
 _HEADER = re.compile(
     r"--- (?:Log (?:opened|closed)|Day changed)|\*{4} \w+ |Session (?:Start|Close|Time|Ident)"
@@ -203,10 +205,7 @@ class IrcParser:
         if self._kind == "clock":
             return self._on_the_day(_clock(stamp))
         if self._kind in ("dated", "weechat"):
-            with suppress(ValueError):
-                time = dt.datetime.fromisoformat(stamp)
-                return time.astimezone(dt.UTC) if time.tzinfo else time
-            return parse_time(stamp)
+            return parse_instant(stamp)
         if self._kind == "channel":
             self._channel, day, *clock = stamp.split(" ")
             if not clock:

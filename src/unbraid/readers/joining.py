@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import accumulate, chain, islice, pairwise
-from pathlib import PurePath
+from pathlib import Path
 
 from unbraid.chat import Message, seconds
 from unbraid.readers.base import Export
@@ -173,11 +173,11 @@ def _name(channels: list[list[_Piece]]) -> None:
             uses[base] += 1
             name = f"{base} ({max(uses[base], 2)})"
         uses[name] += 1
-        files = [PurePath(piece.export.file).name for piece in pieces]
+        files = [Path(piece.export.file).name for piece in pieces]
         if len(set(files)) < len(files):
-            paths = [piece.export.file for piece in pieces]
-            shared = os.path.commonprefix(paths).rfind(os.sep) + 1
-            files = [path[shared:] for path in paths]
+            paths = [Path(piece.export.file).absolute() for piece in pieces]
+            shared = os.path.commonpath([path.parent for path in paths])
+            files = [path.relative_to(shared).as_posix() for path in paths]
         for piece, file in zip(pieces, files, strict=True):
             piece.name = name
             if piece.export.numbered and len(pieces) > 1:

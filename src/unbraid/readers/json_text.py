@@ -1,15 +1,78 @@
 """Parse JSON, including what other programs write that is not quite JSON."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
 from unbraid.errors import UnbraidError
-from unbraid.readers.base import MAX_JSON_DEPTH
-from unbraid.readers.text import without_surrogates
+from unbraid.readers.base import MAX_JSON_BYTES, MAX_JSON_DEPTH
+from unbraid.readers.files import File
+from unbraid.readers.text import blocks, head, without_surrogates
 
 _SPACE = re.compile(r"\s*")
+# Parsed whole, a document takes about ten times its size in memory.
+_LARGE_BYTES = 4 << 20
+_LIST_START = re.compile(r'(?:\A\s*|"messages"\s*:\s*)\[(?=(\s*\{\s*"[^"]*"))')
+
+
+def load_json(file: File) -> list[Any]:
+    """The values in a file, as `parse_json` gives them."""
+    text, size = [], 0
+    with file.open() as stream:
+        for block in blocks(stream, file.name, MAX_JSON_BYTES):
+            text.append(block)
+            size += len(block)
+            _check_size(file, size)
+    return parse_json("".join(text), file.name)
+
+
+def stream_json(file: File) -> tuple[dict[str, Any], Iterator[Any]] | None:
+    """For a large list of messages: the fields that stand before it, and its items in turn."""
+    if len(file.start(_LARGE_BYTES)) < _LARGE_BYTES:
+        return None
+    with file.open() as stream:
+        start = _LIST_START.search(head(stream))
+    if start is None:
+        return None
+    before = start.string[: start.end()]
+    is_bare = before.lstrip() == "["
+    with suppress(orjson.JSONDecodeError):  # The list lies deeper, as in a Telegram account.
+        fields = {} if is_bare else orjson.loads(before + "]}")
+        return fields, _items(file, before, "[" if is_bare else '{"messages":[', f",{start[1]}")
+    return None
+
+
+def _items(file: File, before: str, opening: str, seam: str) -> Iterator[Any]:
+    """Cuts the list where an item starts like the first. A cut is right if what it ends parses."""
+    pending, skip, line, enough = "", len(before), before.count("\n") + 1, 0
+    with file.open() as stream:
+        for block in blocks(stream, file.name, MAX_JSON_BYTES):
+            pending += block[skip:]
+            skip = max(skip - len(block), 0)
+            _check_size(file, len(pending))
+            if len(pending) < enough:
+                continue
+            enough, cut = 2 * len(pending), pending.rfind(seam)
+            with suppress(orjson.JSONDecodeError):
+                items = orjson.loads(f"[{pending[:cut]}]" if cut > 0 else "")
+                line += pending.count("\n", 0, cut)
+                pending, enough = pending[cut + 1 :], 0
+                yield from items
+    rest, *more = parse_json(opening + pending, file.name, line)
+    if more:
+        raise UnbraidError(f"{file.name}: holds several documents. Give each as a file of its own.")
+    yield from rest if isinstance(rest, list) else rest["messages"]
+
+
+def _check_size(file: File, size: int) -> None:
+    if size > MAX_JSON_BYTES:
+        raise UnbraidError(
+            f"{file.name}: is past the limit of {MAX_JSON_BYTES >> 30} GiB for a JSON document. "
+            "Export it in parts."
+        )
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> list[Any]:
@@ -44,8 +107,8 @@ def _parse_leniently(text: str, name: str, first_line: int) -> list[Any]:
         cut = error.msg.startswith("Unterminated") or error.pos >= len(text.rstrip())
         cause = "is cut short" if cut else f"is damaged: {error.msg.removesuffix(' at').lower()}"
         raise UnbraidError(
-            f"{name}, line {first_line + error.lineno - 1}, column {error.colno}: the JSON {cause}. "
-            "Mend it, or export the chat again."
+            f"{name}, line {first_line + error.lineno - 1}, column {error.colno}: "
+            f"the JSON {cause}. Mend it, or export the chat again."
         ) from None
     except ValueError:
         raise UnbraidError(f"{name}: the JSON has a number with thousands of digits.") from None

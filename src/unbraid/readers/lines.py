@@ -46,7 +46,9 @@ class LineReader:
         self._irc = IrcParser(self._name, origin)
         self._converter = Converter(f"{self._name}, line", hints, origin.channel)
         self._selection = Selection(**selection)
+        # What the next ids will be. Set them to go on after a log has been rotated.
         self.lines_read = 0
+        self.positions = self._converter.positions
 
     def feed(self, data: bytes) -> list[Message]:
         """The messages in the next whole lines: one, or a backlog of any number."""

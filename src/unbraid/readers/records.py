@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 from unbraid.chat import Message
@@ -23,7 +24,9 @@ from unbraid.readers.columns import (
 from unbraid.readers.times import AmbiguousDate, parse_time, parse_times_quickly
 
 _UNSPECIFIED = Hints()
-_ZONES = (None, dt.UTC)
+_STRINGS = ("text", "author", "id", "channel")
+_OPTIONAL_STRINGS = ("url", "reply_to", "topic", "section", "label")
+_TIMES = {(dt.datetime, None), (dt.datetime, dt.UTC), (dt.time, None)}
 
 
 class AmbiguousDates(UnbraidError):
@@ -33,7 +36,7 @@ class AmbiguousDates(UnbraidError):
 def to_message(record: Message | Mapping[str, Any]) -> Message:
     """The message that a record describes, checked. Its id is empty if the record has none."""
     if isinstance(record, Message):
-        if is_sound(record):
+        if are_sound([record]):
             return record
         source = {"source_topic": record.topic, "source_section": record.section}
         names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")
@@ -43,17 +46,17 @@ def to_message(record: Message | Mapping[str, Any]) -> Message:
     return Converter("").messages(Rows.of_dicts([record], [1]), numbering=False)[0]
 
 
-def is_sound(message: Message) -> bool:
+def are_sound(messages: list[Message]) -> bool:
     """Whether every field has its type, and is within the limits."""
-    time = message.time
     try:
-        required = message.text + message.author + message.id + message.channel
-        optional = (message.url, message.reply_to, message.topic, message.section, message.label)
-        (required + "".join([text for text in optional if text is not None])).encode()
+        for field in _STRINGS:
+            "".join(map(attrgetter(field), messages)).encode()
+        for field in _OPTIONAL_STRINGS:
+            "".join(filter(None, map(attrgetter(field), messages))).encode()
+        times = {(type(m.time), m.time.tzinfo) for m in messages if m.time is not None}
+        return times <= _TIMES and all(len(m.text) <= MAX_MESSAGE_CHARS for m in messages)
     except (TypeError, UnicodeError, AttributeError):
         return False
-    plain_time = time is None or (type(time) in (dt.datetime, dt.time) and time.tzinfo in _ZONES)
-    return plain_time and len(message.text) <= MAX_MESSAGE_CHARS
 
 
 class Converter:
@@ -65,7 +68,7 @@ class Converter:
         self._hints = hints
         self._chosen = tuple(hints.columns.items())
         self._channel = channel
-        self._counts: Counter[str] = Counter()
+        self.positions: Counter[str] = Counter()
         self._has_seen_text = False
 
     def messages(self, rows: Rows, *, numbering: bool = True) -> list[Message]:
@@ -73,8 +76,7 @@ class Converter:
         texts, times, channels = self._texts(rows), self.times(rows), self.channels(rows)
         authors = self._strings(rows, "author", as_name) or repeat("")
         rest = [self._flags(rows, field) for field in ("system", "bot")] + [
-            self._optional(rows, field)
-            for field in ("url", "reply_to", "topic", "section", "label")
+            self._optional(rows, field) for field in _OPTIONAL_STRINGS
         ]
         # Last, so that a block that is refused uses up no numbers.
         ids = self.ids(rows, channels) if numbering else self._strings(rows, "id", as_id)
@@ -109,9 +111,9 @@ class Converter:
     def ids(self, rows: Rows, channels: Sequence[str]) -> Sequence[str]:
         ids = self._strings(rows, "id", as_id) or [""] * len(channels)
         if all(ids):
-            self._counts.update(channels)
+            self.positions.update(channels)
             return ids
-        numbered, counts = [], self._counts
+        numbered, counts = [], self.positions
         for id, channel in zip(ids, channels, strict=True):
             count = counts[channel]
             numbered.append(id or str(count))

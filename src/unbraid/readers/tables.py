@@ -17,7 +17,7 @@ from unbraid.readers.records import AmbiguousDates, Converter
 from unbraid.readers.times import AmbiguousDate, settle_date_order
 
 ROWS_IN_A_BLOCK = 1000
-_OUR_OWN_FIELDS = {"thread", "parent", "confidence"}
+OUR_OWN_FIELDS = {"thread", "parent", "confidence"}
 # What some programs write in place of "not a reply".
 _NO_MESSAGE = {"0", "-1"}
 
@@ -98,7 +98,7 @@ def _survey(blocks: Iterable[Rows], converter: Converter) -> _Survey:
     for rows in blocks:
         converter.require_text(rows)
         survey.has_channels |= converter.has(rows, "channel")
-        survey.our_own |= _OUR_OWN_FIELDS.issubset(rows.names)
+        survey.our_own |= OUR_OWN_FIELDS.issubset(rows.names)
         channels, times = converter.channels(rows), converter.times(rows)
         ids = converter.ids(rows, channels)
         survey.has_ids |= converter.has(rows, "id")
@@ -124,7 +124,7 @@ def _runs_forward(
 
 
 def _is_log(messages: list[Message]) -> bool:
-    """Whether the ids are line numbers in order, as when `split` has read a log whose clock jumps."""
+    """Whether the ids are line numbers in order: our output for a log whose clock jumps."""
     places = [re.fullmatch(r"(.*:)?([0-9]{1,12})", message.id) for message in messages]
     return all(
         one and other and (one[1] != other[1] or int(one[2]) < int(other[2]))

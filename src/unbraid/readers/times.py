@@ -66,6 +66,19 @@ def parse_time(value: Any, date_order: str | None = None) -> Time:
         ) from None
 
 
+def parse_instant(value: Any) -> Time:
+    """`parse_time`, but several times quicker for what the apps' exports have."""
+    try:
+        if type(value) is str and value[4:5] == "-":
+            time = dt.datetime.fromisoformat(value)
+            return time.astimezone(dt.UTC) if time.tzinfo else time
+        if 1e8 < (number := float(value)) < 1e13:
+            return dt.datetime.fromtimestamp(number if number < 1e11 else number / 1000, dt.UTC)
+    except (ValueError, TypeError, OverflowError):
+        pass
+    return parse_time(value)
+
+
 def parse_moment(value: str | Time | dt.date, *, end_of_day: bool = False) -> Time:
     """A TIME that a user gives: what `parse_time` reads, or an age such as 90m, 12h, 7d or 2w."""
     if age := re.fullmatch(r"(\d{1,4}) ?([mhdw])", str(value)):

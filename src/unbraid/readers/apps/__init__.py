@@ -1,0 +1,64 @@
+"""The JSON exports of chat apps, one module for each."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+from unbraid.readers.base import Export
+from unbraid.readers.order import in_time_order, with_unique_ids
+from unbraid.readers.records import are_sound, to_message
+
+Record = dict[str, Any]
+
+# What a missing field, or one of the wrong type, ends in.
+_FAULTS = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
+
+
+@contextmanager
+def expecting(app: str, place: Callable[[], str]) -> Iterator[None]:
+    """Report JSON that is not shaped as the app writes it, so that readers need not check it."""
+    try:
+        yield
+    except _FAULTS as error:
+        cause = f"no {error} field" if isinstance(error, KeyError) else str(error)[:200]
+        raise UnbraidError(f"{place()}: is not as {app} writes it ({cause}).") from None
+
+
+def convert_all(
+    app: str, name: str, records: Iterable[Any], convert: Callable[[Record], Message | None]
+) -> list[Message]:
+    messages, number = [], 1
+    with expecting(app, lambda: f"{name}, message {number}"):
+        for record in records:
+            if message := convert(record):
+                messages.append(message)
+            number += 1
+    return messages
+
+
+def export_of(name: str, messages: list[Message], key: Hashable, home: str = "") -> Export:
+    """One channel's messages, checked, in time order, and each with an id of its own."""
+    if not are_sound(messages):
+        for index, message in enumerate(messages):
+            try:
+                messages[index] = to_message(message)
+            except UnbraidError as error:
+                raise UnbraidError(f"{name}, message {index + 1}: {error}") from None
+    ids = {message.id for message in messages}
+    if len(ids) < len(messages) or "" in ids:
+        for position, message in enumerate(messages):
+            message.id = message.id or str(position)
+        messages = list(with_unique_ids(messages, name))
+    ordered = in_time_order(messages)
+    return Export(name, lambda: ordered, key, home=home)
+
+
+def lines_of(*parts: Any) -> str:
+    """The different parts that are not empty, one a line."""
+    return "\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def optional_id(value: Any) -> str | None:
+    return None if value is None or value == "" else str(value)

@@ -1,0 +1,182 @@
+"""CSV and TSV, as programs write them and as spreadsheets save them again."""
+
+import csv
+import io
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from unbraid.errors import UnbraidError
+from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints, NotChat
+from unbraid.readers.columns import BLANKS, Rows, find_columns
+from unbraid.readers.files import File
+from unbraid.readers.tables import OUR_OWN_FIELDS, ROWS_IN_A_BLOCK, read_table
+from unbraid.readers.text import blocks, head
+
+log = logging.getLogger(__name__)
+
+_TITLE_LINES = 50
+# The apostrophe that `--to csv` puts before what a spreadsheet would run.
+_DEFUSED = re.compile(r"'+(?:[\t\r]|\s*[=+\-@])")
+
+
+class Header(NamedTuple):
+    line: int  # Zero-based.
+    delimiter: str
+    names: tuple[str, ...]
+    fields: dict[str, list[int]]  # The columns that can hold each field.
+    padded: bool  # A space follows each delimiter.
+
+
+class _BadQuotes(UnbraidError):
+    pass
+
+
+def find_header(lines: Sequence[str], hints: Hints) -> Header | None:
+    """The line that names the most fields. A title and notes can stand above it."""
+    best, first = None, True
+    for number, line in enumerate(lines[:_TITLE_LINES]):
+        line = line[:20_000].replace("\r", "")
+        for delimiter in (mark for mark in ",;\t|" if mark in line or mark == ","):
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names = tuple(cell.strip() for cell in cells)
+            found = find_columns(names, tuple(hints.columns.items()))
+            fields = {field: list(map(names.index, found[field])) for field in found}
+            count = len({columns[0] for columns in fields.values()})
+            rank = ("text" in fields, count, len(names))
+            if count >= (1 if first or "text" in hints.columns else 2) and (
+                best is None
+                or rank[:2] > best[0][:2]
+                or (best[1].line == number and rank > best[0])
+            ):
+                best = rank, Header(number, delimiter, names, fields, f"{delimiter} " in line)
+        first = first and (not line.strip() or line.startswith(("sep=", "#", "```")))
+    return best[1] if best else None
+
+
+def read(file: File, hints: Hints) -> list[Export]:
+    with file.open() as stream:
+        lines = head(stream).split("\n", _TITLE_LINES)
+    header = find_header(lines, hints)
+    if header is None or "text" not in header.fields:
+        found = ", ".join(filter(None, header.names)) if header else lines[0]
+        raise NotChat(
+            f'{file.name}: no "{hints.columns.get("text", "text")}" column (found: {found[:200]}). '
+            "Name the one that holds the message: --columns text=NAME."
+        )
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    faults = []
+    # Most TSV has no quoting at all, and then a cell can start with a quotation mark.
+    for quoting in ("strict", "trimmed", "none")[: 3 if header.delimiter == "\t" else 2]:
+        table = _Table(file, header, quoting)
+        try:
+            export = read_table(file.name, "line", file.origin, table.blocks, hints)
+        except _BadQuotes as fault:
+            faults.append(fault)
+            continue
+        if table.skipped:
+            log.warning(
+                f"{file.name}: skipped {len(table.skipped):,} line(s) without a cell for the "
+                f"message, from line {min(table.skipped)} on."
+            )
+        return [export]
+    raise faults[0]
+
+
+class _Table:
+    def __init__(self, file: File, header: Header, quoting: str) -> None:
+        self.skipped: set[int] = set()
+        self._file = file
+        self._header = header
+        self._quoting = quoting
+        self._text = header.fields["text"][0]
+        self._our_own = OUR_OWN_FIELDS.issubset(header.names)
+
+    def blocks(self) -> Iterator[Rows]:
+        header, width = self._header, len(self._header.names)
+        with self._file.open() as stream:
+            texts = blocks(stream, self._file.name)
+            if self._quoting == "trimmed":
+                texts = (re.sub(r'"[ ]+$', '"', text, flags=re.MULTILINE) for text in texts)
+            lines = chain.from_iterable(io.StringIO(text, "\n") for text in texts)
+            reader = csv.reader(
+                islice(lines, header.line + 1, None),
+                delimiter=header.delimiter,
+                skipinitialspace=header.padded,
+                quoting=csv.QUOTE_NONE if self._quoting == "none" else csv.QUOTE_MINIMAL,
+                strict=True,
+            )
+            rows, numbers, line = [], [], header.line + 2
+            title, size = header.names[self._text], 0
+            try:
+                for row in reader:
+                    usual = len(row) == width and row[self._text].strip() not in ("", title)
+                    if usual or self._mend(row, line):
+                        rows.append(row)
+                        numbers.append(line)
+                        size += len(row[self._text])
+                    if len(rows) == ROWS_IN_A_BLOCK or size > 1 << 20:
+                        yield self._block(rows, numbers)
+                        rows, numbers, size = [], [], 0
+                    line = header.line + 2 + reader.line_num
+            except csv.Error as error:
+                cause = str(error).partition(" - ")[0]
+                raise _BadQuotes(
+                    f"{self._file.name}, line {line}: a quoted cell does not end properly, or the "
+                    f'file is cut short ({cause}). Inside quotes, write " as "".'
+                ) from None
+        if rows:
+            yield self._block(rows, numbers)
+
+    def _mend(self, row: list[str], line: int) -> bool:
+        """Give an odd row the header's width. False if it is not a message."""
+        names = self._header.names
+        filled = [cell.strip() for cell in row if cell.strip()]
+        if not filled or filled == list(filter(None, names)):  # Blank, or the header again.
+            return False
+        has_text = len(row) > self._text and row[self._text].strip()
+        if len(row) <= self._text or (not has_text and filled[0].lower() in ("total", "sum")):
+            self.skipped.add(line)
+            return False
+        if any(row[len(names) :]):
+            if self._text != len(names) - 1:
+                raise UnbraidError(
+                    f"{self._file.name}, line {line}: has {len(row)} cells, but the header has "
+                    f"{len(names)}. Put quotes around a cell that holds {self._header.delimiter!r}."
+                )
+            row[self._text] = self._header.delimiter.join(row[self._text :])
+        row[:] = (row + [""] * len(names))[: len(names)]
+        return True
+
+    def _block(self, rows: list[list[str]], numbers: list[int]) -> Rows:
+        fields = self._header.fields
+
+        def cells(name: str) -> list[str]:
+            index = self._header.names.index(name)
+            column = [row[index] for row in rows]
+            if self._our_own:
+                column = [c[1:] if c[:1] == "'" and _DEFUSED.match(c) else c for c in column]
+            elif index != self._text:
+                column = list(map(str.strip, column))
+            if index in fields.get("reply_to", ()) and not self._our_own:
+                column = ["" if cell in BLANKS else cell for cell in column]
+            if index in fields.get("id", ()) or index in fields.get("reply_to", ()):
+                return self._ids(column, numbers)
+            return column
+
+        return Rows(self._header.names, cells, numbers)
+
+    def _ids(self, ids: list[str], numbers: list[int]) -> list[str]:
+        """Ids, which a spreadsheet or pandas may have taken for numbers."""
+        whole = "\n".join(ids) + "\n"
+        if "E+" not in whole and "e+" not in whole and (self._our_own or ".0\n" not in whole):
+            return ids
+        for id, line in zip(ids, numbers, strict=True):
+            if re.fullmatch(r"\d([.,]\d+)?[Ee]\+\d\d", id):
+                raise UnbraidError(
+                    f"{self._file.name}, line {line}: the id {id} was rounded by a spreadsheet. "
+                    "Keep that column as text, or do without: --columns id=,reply_to="
+                )
+        return [id[:-2] if id.endswith(".0") and id[:-2].isdigit() else id for id in ids]
