@@ -1,12 +1,13 @@
 """`unbraid triage`: the conversations that wait for an answer, most urgent first."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from unbraid.cli.method_options import method_options
+from unbraid.cli.input_options import input_options
+from unbraid.cli.method_options import dry_run_option, method_options
 from unbraid.cli.progress import show_progress
-from unbraid.cli.triage_options import at_option, settings_option
+from unbraid.cli.triage_options import at_option, settings_of_store, settings_option
 from unbraid.methods.base import Method
 from unbraid.output import open_output
 
@@ -20,16 +21,21 @@ if TYPE_CHECKING:
 @click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
 @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
 @click.option("--all", "everything", is_flag=True, help="List what waits for nothing as well.")
+@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
 @at_option
 @settings_option
+@input_options
+@dry_run_option
 @method_options
 def command(
     files: tuple[str, ...],
     to: str,
     output: str | None,
     everything: bool,
+    ignore_replies: bool,
     at: "Time | None",
     settings: "Settings | None",
+    reading: dict[str, Any],
     method: Method,
 ) -> None:
     """List conversations by priority, with their state and the reasons.
@@ -42,8 +48,9 @@ def command(
     from unbraid.triage.text import report
     from unbraid.writers.jsonl import json_lines
 
+    settings = settings or settings_of_store(files)
     with open_output(output, files) as out:
-        placed = stream(files[0] if len(files) == 1 else files, method)
+        placed = stream(files, method, ignore_replies=ignore_replies, **reading)
         rows = rank(group_threads(show_progress(placed)), at=at, settings=settings)
         if to == "jsonl":
             out.writelines(json_lines(row.to_dict() for row in rows))

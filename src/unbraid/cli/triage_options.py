@@ -9,6 +9,16 @@ if TYPE_CHECKING:
     from unbraid.triage import Settings
 
 
+def settings_of_store(files: tuple[str, ...]) -> "Settings | None":
+    """The settings that a store was last given, if the input is one."""
+    from unbraid.store import Store, is_store
+
+    if len(files) != 1 or not is_store(files[0]):
+        return None
+    with Store(files[0], read_only=True) as store:
+        return store.settings
+
+
 def _load_settings(context: Any, option: Any, path: str | None) -> "Settings | None":
     from unbraid.triage import Settings
 
@@ -18,18 +28,11 @@ def _load_settings(context: Any, option: Any, path: str | None) -> "Settings | N
 def _parse_time(context: Any, option: Any, text: str | None) -> "Time | None":
     import datetime as dt
 
-    if text is None:
-        return None
+    from unbraid.readers.times import parse_moment
+
     if text == "now":
         return dt.datetime.now().astimezone()
-    try:
-        if ":" in text[:3]:
-            return dt.time.fromisoformat(text if text[2] == ":" else f"0{text}")
-        return dt.datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(
-            f'"{text}" is not a time. Write 2026-03-05T09:30, 09:30 or now.'
-        ) from None
+    return None if text is None else parse_moment(text)
 
 
 settings_option = click.option(
@@ -43,5 +46,5 @@ at_option = click.option(
     "--at",
     metavar="TIME",
     callback=_parse_time,
-    help="The clock: an ISO 8601 time, or now.  [default: the last message's time]",
+    help="The clock: 2026-03-05T09:30, 09:30 or now.  [default: the last message's time]",
 )

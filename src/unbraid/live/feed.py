@@ -51,7 +51,7 @@ class Feed:
 
     def post(self, records: Iterable[Message | Mapping[str, Any]]) -> Receipt:
         """Store messages that another program sends. A known id is an edit."""
-        messages = self._prepare(map(to_message, records))
+        messages = self._prepare(records)
         in_order = messages
         if all(isinstance(message.time, dt.datetime) for message in messages):
             in_order = sorted(messages, key=lambda message: seconds(message.time or dt.time()))
@@ -78,8 +78,19 @@ class Feed:
             added += len(self._ingest(block, None, posted=False)[0].new)
         return added
 
-    def _prepare(self, messages: Iterable[Message]) -> list[Message]:
+    def finish(self) -> list[Message]:
+        """End the input, for a method that waits for later messages. Returns those that moved."""
+
+        def place(connection: Connection) -> tuple[intake.Intake, list[Message]]:
+            self._catch_up(intake.revisions(connection, channels))
+            return intake.Intake(), self._splitter.finish()
+
+        channels = set(self._seen)
+        return self._commit(place, channels, None, posted=False)[1]
+
+    def _prepare(self, records: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
         """Copies that have an id, and nothing that another store's users decided."""
+        messages = map(to_message, records)
         prepared = [message.copy() for message in self.store.settings.mark_bots(messages)]
         repeats: Counter[tuple[str, str]] = Counter()
         for message in prepared:

@@ -160,7 +160,7 @@ def _sort(message: Message, known: _Known, intake: Intake, *, posted: bool) -> N
 
 def _move(table: ChannelTable, moved: list[Message]) -> list[str]:
     """Save new places, and return the conversations that gained or lost a message."""
-    reshaped = []
+    reshaped: list[str] = []
     for message in moved:
         query = "SELECT seq, thread FROM messages WHERE channel = ? AND id = ?"
         seq, thread = table.connection.execute(query, (table.number, message.id)).fetchone()

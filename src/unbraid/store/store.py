@@ -52,6 +52,7 @@ class Store:
         path: str | Path | None = None,
         *,
         settings: Settings | None = None,
+        create: bool = True,
         read_only: bool = False,
     ) -> None:
         self._read_only = read_only
@@ -60,7 +61,7 @@ class Store:
                 folder = resources.enter_context(tempfile.TemporaryDirectory(prefix="unbraid-"))
                 path = Path(folder, "store.db")
             self.path = Path(path)
-            self.database = Database(self.path, create=not read_only)
+            self.database = Database(self.path, create=create and not read_only)
             resources.enter_context(closing(self.database))
             with self.database.reading() as connection:
                 current = standings.are_current(connection, None if read_only else settings)
@@ -245,7 +246,13 @@ class Store:
             corrections.erase(table, [table.get(id)], forgotten=False)
 
     def forget(self, author: str) -> int:
-        """Erase a person's messages and events, leaving no trace on disk. Returns how many."""
+        """Erase a person's messages and events, leaving no trace on disk. Returns how many.
+
+        If nobody is spelt exactly so, it takes the one name that differs only in case.
+        """
+        authors = self.authors()
+        same = [name for name in authors if name.casefold() == author.casefold()]
+        author = same[0] if len(same) == 1 else author
         # Some logs give an event no author, and a change of nick ends with the new one.
         names_them = re.compile(rf"^\W*{re.escape(author)}(?!\S)| as {re.escape(author)}$")
         erased = 0

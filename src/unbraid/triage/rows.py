@@ -95,7 +95,7 @@ def describe(thread: Thread, standing: Standing, now: float, settings: Settings)
                 f'says "{word}" ({weight:+g})' for word, weight in standing.keywords.items()
             ]
             if waited:
-                reasons.append(f"has waited {duration(waited)} (+{for_waiting:.1f})")
+                reasons.append(f"has waited {duration(waited)} (+{for_waiting:.2f})")
     return Row(
         thread=thread.id,
         channel=thread.channel,

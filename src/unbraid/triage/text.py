@@ -31,7 +31,7 @@ def row_lines(row: Row, *, with_channel: bool) -> tuple[str, str]:
     waited = duration(row.waiting_seconds) if row.state in OPEN_STATES else ""
     place = f"{row.channel}, thread {row.thread}" if with_channel else f"thread {row.thread}"
     return (
-        f"{row.priority:8.1f}  {row.state:<10}  {waited:>8}  {_one_line(row.topic)}",
+        f"{row.priority:8.2f}  {row.state:<10}  {waited:>8}  {_one_line(row.topic)}",
         _INDENT + _one_line(" · ".join([place, *row.reasons])),
     )
 

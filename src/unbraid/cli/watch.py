@@ -1,0 +1,71 @@
+"""`unbraid watch`: follow chat as it is written."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from unbraid.cli.input_options import input_options
+from unbraid.cli.method_options import method_options
+from unbraid.cli.triage_options import settings_option
+from unbraid.output import open_output
+
+
+@click.command("watch")
+@click.argument("source")
+@click.option("--db", metavar="PATH", help="A store to keep the messages in, and to resume from.")
+@click.option(
+    "--to",
+    type=click.Choice(["text", "jsonl"]),
+    help="The live queue, or a row for each message.  [default: text in a terminal, else jsonl]",
+)
+@click.option("--once", is_flag=True, help="Stop at the present end of the file.")
+@click.option("--nick", help="The nick, and SASL account, on IRC.  [default: unbraid]")
+@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@settings_option
+@input_options
+@method_options
+def command(source: str, to: str | None, reading: dict[str, Any], **options: Any) -> None:
+    """Follow a growing log, standard input or an IRC channel.
+
+    SOURCE is an IRC log or a JSON Lines file, - for standard input, or an address such as
+    'ircs://irc.libera.chat/#channel'. A SASL password goes in UNBRAID_IRC_PASSWORD.
+    Nothing is ever posted.
+    """
+    from unbraid.live import Watch
+    from unbraid.writers.jsonl import json_lines
+
+    with Watch(source, **options, **reading) as watch, _first_signal_calls(watch.stop):
+        if to == "text" or (to is None and sys.stdout.isatty()):
+            from unbraid.live.view import QueueView
+
+            with QueueView(watch.store) as view:
+                for _ in watch:
+                    view.refresh()
+        else:
+            with open_output(None) as out:
+                for changed in filter(None, watch):
+                    out.writelines(json_lines(message.to_dict() for message in changed))
+                    out.flush()
+
+
+@contextmanager
+def _first_signal_calls(stop: Callable[[], None]) -> Iterator[None]:
+    """Let Ctrl-C or `kill` end the run with every stored row printed. A second one interrupts."""
+
+    def handle(*_: object) -> None:
+        stop()
+        for number in handlers:
+            signal.signal(number, signal.default_int_handler)
+
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in handlers:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
