@@ -25,6 +25,7 @@ from unbraid.topics import DEFAULT_SHORT_PROMPT
 )
 @click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
 @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
 @at_option
 @settings_option
 @input_options

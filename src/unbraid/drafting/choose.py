@@ -38,21 +38,29 @@ def draft(
     Returns None if nothing waits for an answer. `options` are those of `unbraid.stream`.
     """
     drafting: dict[str, Any] = {"similar": similar, "short_prompt": short_prompt}
-    # A store keeps its own queue, which holds unless it is asked to read or rank differently.
-    given = {name for name, value in options.items() if value}
-    as_stored = not settings and not isinstance(at, dt.time) and given <= {"channels"}
-    if isinstance(source, str | Path) and as_stored and is_store(source):
+    if isinstance(source, str | Path) and is_store(source):
         with Store(source, read_only=True) as store:
-            channels = list(options.get("channels") or [None])
-            if channels in ([None], *([channel.name] for channel in store.channels())):
-                [channel] = channels
+            if _queue_holds(store, settings, at, options):
+                [channel] = options.get("channels") or [None]
                 if not (chosen := _from_store(store, channel, thread, at)):
                     return None
                 found = [t for t in search(chosen, store) if channel in (None, t.channel)]
                 return draft_reply(chosen, found, llm, settings=store.settings, **drafting)
+            settings = settings or store.settings
     threads = group_threads(progress(stream(source, method, **options)))
     chosen = _from_threads(threads, thread, at, settings, source)
-    return chosen and draft_reply(chosen, threads, llm, settings=settings, **drafting)
+    return draft_reply(chosen, threads, llm, settings=settings, **drafting) if chosen else None
+
+
+def _queue_holds(
+    store: Store, settings: Settings | None, at: Time | None, options: dict[str, Any]
+) -> bool:
+    """Whether nothing asks for the store to be read or ranked otherwise than it has been."""
+    given = {name: value for name, value in options.items() if value}
+    channels = list(given.pop("channels", ()))
+    if given or settings or isinstance(at, dt.time):
+        return False
+    return not channels or any(channels == [channel.name] for channel in store.channels())
 
 
 def _from_store(

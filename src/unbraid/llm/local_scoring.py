@@ -46,7 +46,7 @@ class Scorer:
         width = int(lengths.max())
         # Padding on the left keeps distances true, which a sliding window relies on.
         positions = self._tensor(range(-width, len(tokens))) + lengths[:, None]
-        cache = _stacked(contexts, width)
+        cache: Any = _stacked(contexts, width)
         logits = self._network(
             input_ids=self._tensor([[context.tokens[-1], *tokens[:-1]] for context in contexts]),
             attention_mask=(positions >= 0).long(),
