@@ -91,9 +91,14 @@ class Listener(_Base):
             await self.disconnect()
 
     async def handle_forever(self) -> None:
-        with suppress(OSError, ValueError):
+        # However pydle's reading fails, the cure is a new connection.
+        with suppress(Exception):
             await super().handle_forever()
         self._end("the connection was closed")
+
+    async def _create_user(self, nickname: str) -> None:
+        # pydle 1.2 awaits this, but only its WHOX feature makes it a coroutine.
+        super()._create_user(nickname)
 
     async def on_data(self, data: bytes) -> None:
         try:

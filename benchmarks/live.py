@@ -1,0 +1,127 @@
+"""How fast `watch` and the store are, on real logs repeated up to any size.
+
+python benchmarks/live.py backlog ../shared/corpora/ubuntu/train [MESSAGES]
+python benchmarks/live.py grown ../shared/corpora/ubuntu/train [MESSAGES]
+
+`backlog` compares catching up with `split`. `grown` times one line at a time into an empty store,
+then feeds the same process a backlog, times single lines again, and times the store's queries.
+"""
+
+import datetime as dt
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from typing import IO
+
+import unbraid
+from unbraid.live import Feed
+from unbraid.store import Store
+from unbraid.triage import OPEN_STATES
+
+UNBRAID = [sys.executable, "-m", "unbraid"]
+LINES_TIMED = 1000
+
+
+def log_lines(folder: Path) -> Iterator[bytes]:
+    """An endless log at a message a second, so that a million all fall in the queue's two weeks."""
+    logs = (unbraid.read(path) for path in sorted(folder.glob("*.raw.txt")))
+    said = cycle(m for log in logs for m in log if m.author and not m.system)
+    for second, message in enumerate(said):
+        moment = dt.datetime(2026, 1, 1) + dt.timedelta(seconds=second)
+        yield f"{moment.isoformat()}  <{message.author}> {message.text}\n".encode()
+
+
+def cpu_seconds(*arguments: str | Path) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([*UNBRAID, *arguments], stdout=subprocess.DEVNULL, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def backlog(lines: Iterator[bytes], log: Path, db: Path, count: int = 100_000) -> None:
+    log.write_bytes(b"".join(islice(lines, count)))
+    split = cpu_seconds("split", log, "--to", "jsonl")
+    watch = cpu_seconds("watch", log, "--db", db, "--once", "--to", "jsonl")
+    print(f"split  {count / split:,.0f} messages a second of CPU")
+    print(f"watch  {count / watch:,.0f}, which is {split / watch:.2f} of that")
+    print(f"store  {db.stat().st_size / count:.0f} bytes a message")
+
+
+def grown(lines: Iterator[bytes], log: Path, db: Path, count: int = 1_000_000) -> None:
+    log.touch()
+    command = [*UNBRAID, "watch", log, "--db", db, "--to", "jsonl"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watch, log.open("ab", 0) as file:
+        written = 0
+
+        def send(number: int) -> float:
+            nonlocal written
+            block, written = b"".join(islice(lines, number)), written + number
+            start = time.perf_counter()
+            file.write(block)
+            wait_for_row(watch.stdout, written - 1)
+            return time.perf_counter() - start
+
+        try:
+            for size in sorted({1000, count // 5, count}):
+                while written < size:
+                    send(min(size - written, 50_000))
+                cuts = statistics.quantiles((send(1) for _ in range(LINES_TIMED)), n=100)
+                print(
+                    f"after {size:>9,} messages: median {cuts[49] * 1000:.1f} ms, "
+                    f"99th percentile {cuts[98] * 1000:.1f} ms, {peak_memory(watch.pid)} at most",
+                    flush=True,
+                )
+        finally:
+            watch.terminate()
+    queries(db)
+
+
+def wait_for_row(rows: IO[bytes], id: int) -> None:
+    wanted = b'{"id":"%d"' % id
+    if not any(row.startswith(wanted) for row in rows):
+        sys.exit("watch ended early")
+
+
+def peak_memory(pid: int) -> str:
+    status = dict(
+        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+    return f"{int(status['VmHWM'].split()[0]) // 1024} MB"
+
+
+def queries(db: Path) -> None:
+    with Store(db) as store:
+        [channel], feed = store.channels(), Feed(store)
+        name, middle = channel.name, str(channel.messages // 2)
+        other = store.queue().conversations[0].thread.id
+        calls: dict[str, Callable[[], object]] = {
+            "queue, first page": store.queue,
+            "queue, open only": lambda: store.queue(name, OPEN_STATES),
+            "queue, a rare state": lambda: store.queue(name, ["done", "chatter"]),
+            "queue, last page": lambda: store.queue(offset=channel.conversations - 50),
+            "a conversation": lambda: store.conversation(name, middle),
+            "a page of the channel": lambda: store.page(name, around=middle),
+            "search, common words": lambda: store.search("the a to", name),
+            "search, a rare phrase": lambda: store.search('"the the the"'),
+            "similar conversations": lambda: store.similar(["wifi", "driver", "install", "ubuntu"]),
+            "overview": store.overview,
+            "move and undo": lambda: (store.move(name, middle, other), store.undo()),
+            "post after a correction": lambda: feed.post([{"channel": name, "text": "hello?"}]),
+        }
+        for label, call in calls.items():
+            start = time.process_time()
+            call()
+            print(f"{label:24} {(time.process_time() - start) * 1000:6.1f} ms of CPU")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        run = {"backlog": backlog, "grown": grown}[sys.argv[1]]
+        paths = Path(scratch, "help.log"), Path(scratch, "chat.db")
+        run(log_lines(Path(sys.argv[2])), *paths, *map(int, sys.argv[3:]))
