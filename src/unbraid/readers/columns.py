@@ -87,6 +87,12 @@ def find_columns(
         # An empty name turns the field off, and `user.login` looks inside the column `user`.
         outer = spellings.get(_plain(name.partition(".")[0]), [])
         found[field] = [name] if name in names else name and (spellings.get(_plain(name)) or outer)
+    if "threadts" in spellings and "ts" in spellings and "id" not in spellings:  # From Slack.
+        found = {
+            "id": spellings["ts"],
+            "time": spellings["ts"],
+            "reply_to": spellings["threadts"],
+        } | found
     taken = {name for field, columns in found.items() if field != "date" for name in columns}
     for field, usual in _USUAL_NAMES.items():
         matching = (name for word in usual.split() for name in spellings.get(word, ()))

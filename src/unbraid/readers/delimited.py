@@ -37,8 +37,9 @@ class _BadQuotes(UnbraidError):
 def find_header(lines: Sequence[str], hints: Hints) -> Header | None:
     """The line that names the most fields. A title and notes can stand above it."""
     best, first = None, True
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        line = line[:20_000].replace("\r", "")
+    # On a Mac, rows can end in a carriage return while a cell has a line feed.
+    for number, line in enumerate(re.split("\r\n?|\n", "\n".join(lines))[:_TITLE_LINES]):
+        line = line[:20_000]
         for delimiter in (mark for mark in ",;\t|" if mark in line or mark == ","):
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             names = tuple(cell.strip() for cell in cells)
@@ -78,8 +79,8 @@ def read(file: File, hints: Hints) -> list[Export]:
             continue
         if table.skipped:
             log.warning(
-                f"{file.name}: skipped {len(table.skipped):,} line(s) without a cell for the "
-                f"message, from line {min(table.skipped)} on."
+                f"{file.name}: skipped {len(table.skipped):,} line(s) that are not "
+                f"messages, from line {min(table.skipped)} on."
             )
         return [export]
     raise faults[0]
@@ -100,7 +101,7 @@ class _Table:
             texts = blocks(stream, self._file.name)
             if self._quoting == "trimmed":
                 texts = (re.sub(r'"[ ]+$', '"', text, flags=re.MULTILINE) for text in texts)
-            lines = chain.from_iterable(io.StringIO(text, "\n") for text in texts)
+            lines = chain.from_iterable(io.StringIO(text, "") for text in texts)
             reader = csv.reader(
                 islice(lines, header.line + 1, None),
                 delimiter=header.delimiter,
@@ -136,8 +137,11 @@ class _Table:
         filled = [cell.strip() for cell in row if cell.strip()]
         if not filled or filled == list(filter(None, names)):  # Blank, or the header again.
             return False
-        has_text = len(row) > self._text and row[self._text].strip()
-        if len(row) <= self._text or (not has_text and filled[0].lower() in ("total", "sum")):
+        # A row of units or totals has no text, and nothing else that a message would have.
+        fields = (self._header.fields.get(field, ()) for field in ("text", "author", "time", "id"))
+        said = [row[at].strip().lower() for at in chain(*fields) if at < len(row)]
+        no_text = len(row) <= self._text or not row[self._text].strip()
+        if len(row) <= self._text or not any(said) or (no_text and filled[0].lower() == "total"):
             self.skipped.add(line)
             return False
         if any(row[len(names) :]):
@@ -171,12 +175,18 @@ class _Table:
     def _ids(self, ids: list[str], numbers: list[int]) -> list[str]:
         """Ids, which a spreadsheet or pandas may have taken for numbers."""
         whole = "\n".join(ids) + "\n"
-        if "E+" not in whole and "e+" not in whole and (self._our_own or ".0\n" not in whole):
+        if "e+" not in whole.lower() and (self._our_own or ".0\n" not in whole):
             return ids
-        for id, line in zip(ids, numbers, strict=True):
-            if re.fullmatch(r"\d([.,]\d+)?[Ee]\+\d\d", id):
-                raise UnbraidError(
-                    f"{self._file.name}, line {line}: the id {id} was rounded by a spreadsheet. "
-                    "Keep that column as text, or do without: --columns id=,reply_to="
-                )
-        return [id[:-2] if id.endswith(".0") and id[:-2].isdigit() else id for id in ids]
+        return [self._whole_number(id, line) for id, line in zip(ids, numbers, strict=True)]
+
+    def _whole_number(self, id: str, line: int) -> str:
+        if not (number := re.fullmatch(r"(\d)(?:[.,](\d+))?[Ee]\+(\d\d)", id)):
+            return id[:-2] if id.endswith(".0") and id[:-2].isdigit() else id
+        digits, length = number[1] + (number[2] or ""), int(number[3]) + 1
+        # Spreadsheets show up to eleven digits in full.
+        if length > max(len(digits), 11):
+            raise UnbraidError(
+                f"{self._file.name}, line {line}: the id {id} was rounded by a spreadsheet. "
+                "Keep that column as text, or do without: --columns id=,reply_to="
+            )
+        return digits.ljust(length, "0")[:length]

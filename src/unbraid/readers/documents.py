@@ -78,7 +78,7 @@ def _app_of(document: Record, records: list[Any]) -> str | None:
 
 
 def _is_telegram(record: Record) -> bool:
-    return "date" in record and bool(record.keys() & {"date_unixtime", "from_id", "actor", "from"})
+    return record.keys() >= {"id", "date"} and bool(record.keys() & {"from_id", "actor", "from"})
 
 
 def _is_slack(record: Record) -> bool:

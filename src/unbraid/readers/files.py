@@ -107,7 +107,7 @@ def _on_disk(path: Path) -> File:
     # Closing a plain handle on a store would drop the locks that this process has on it.
     if (store := sys.modules.get("unbraid.store")) and store.is_store(path):
         return File(str(path), path, partial(io.BytesIO, SQLITE_HEADER), _neighbour_on_disk)
-    return File(str(path), path, partial(path.open, "rb"), _neighbour_on_disk)
+    return File(str(path), path, lambda: path.open("rb"), _neighbour_on_disk)
 
 
 def _neighbour_on_disk(path: Path) -> File | None:

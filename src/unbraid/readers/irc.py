@@ -32,7 +32,8 @@ _WEECHAT_SPEECH = r"\t[~&@%+]?(?!-+>?\t|<--|=!=)([^\s*<][^\t]{0,63})(?:\t|$)(.*)
 _EVENT_MARK = re.compile(r"(?:\*\*\*|-!-|-->|<--|<->|=!=|-{1,3}|[→←⇐—])\s+")
 _ACTION_MARK = re.compile(r"(?:\*|===)\s+[~&@%+]?")
 _NOTICE = re.compile(
-    r"-([^\s:(/!-][^\s:(/]*?)(?:[:/(]\S*)?-(?:\s|$)|\((\S+)/[#&]\S+\) |--\t\w*Notice\((\S+)\)[^:]*: "
+    r"-([^\s:(/!-][^\s:(/]*?)(?:[:/(]\S*)?-(?:\s|$)"
+    r"|\((\S+)/[#&]\S+\) |--\t\w*Notice\((\S+)\)[^:]*: "
 )
 # Where an action and an event have the same mark, only the wording tells them apart.
 _EVENT_WORDING = re.compile(
@@ -57,9 +58,9 @@ _HEADER = re.compile(
 _HEADER_DAY = re.compile(r"([^\W\d]{3,5})\.? +(\d\d?) (?:[\d:]+ )?(\d{4})")
 _STYLES = re.compile(
     r"[\x02\x0f\x11\x16\x1d-\x1f]|\x03(?:[0-9]{1,2}(?:,[0-9]{1,2})?)?"
-    r"|\x04(?:[0-9a-fA-F]{6}(?:,[0-9a-fA-F]{6})?)?"
+    r"|\x04(?:[0-9a-fA-F]{6}(?:,[0-9a-fA-F]{6})?)?|\x1b\[[0-9;]{0,20}m"
 )
-_STYLE_STARTS = "\x02\x03\x04\x0f\x11\x16\x1d\x1e\x1f"
+_STYLE_STARTS = "\x02\x03\x04\x0f\x11\x16\x1b\x1d\x1e\x1f"
 # Services, and the bots of large public channels. Nothing in a log marks a bot.
 _BOTS = frozenset(
     "ChanServ NickServ ubottu ubotu ubot2 ubot3 ubot5 FloodBot1 FloodBot2 FloodBot3 FloodBot4 "  # noqa: SIM905
@@ -74,7 +75,7 @@ def strip_styles(text: str) -> str:
 
 def is_irc_line(line: str) -> bool:
     """Whether this line could only be from an IRC log."""
-    line = strip_styles(line)
+    line = strip_styles(line).replace("\xa0", " ")
     if _HEADER.match(line) and _HEADER_DAY.search(line):
         return True
     for kind in _STAMPS:
@@ -165,6 +166,8 @@ class IrcParser:
         """Any line but speech with the usual stamp. Raises ValueError if it is not understood."""
         if line.startswith("=== "):
             return self._unspoken(line, None, number)
+        if "\xa0" in line:  # Copied from a web page.
+            return next(iter(self.parse([line.replace("\xa0", " ")], number)), None)
         if not line or _HEADER.match(line):
             if dated := _HEADER_DAY.search(line):
                 self._day = dt.date(int(dated[3]), month_number(dated[1]), int(dated[2]))

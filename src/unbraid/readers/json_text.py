@@ -12,7 +12,8 @@ from unbraid.readers.base import MAX_JSON_BYTES, MAX_JSON_DEPTH
 from unbraid.readers.files import File
 from unbraid.readers.text import blocks, head, without_surrogates
 
-_SPACE = re.compile(r"\s*")
+# Between values, a comment or the fence of a Markdown code block counts as space.
+_SPACE = re.compile(r"(?:\s++|(?://|#|```).*+)*+")
 # Parsed whole, a document takes about ten times its size in memory.
 _LARGE_BYTES = 4 << 20
 _LIST_START = re.compile(r'(?:\A\s*|"messages"\s*:\s*)\[(?=(\s*\{\s*"[^"]*"))')

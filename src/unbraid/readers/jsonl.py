@@ -33,9 +33,7 @@ def parse_lines(lines: list[str], first: int, name: str) -> Rows:
         pass
     records, numbers = [], []
     for number, line in enumerate(lines, first + 1):
-        if not line.strip() or line.lstrip().startswith(("#", "//", "```")):
-            continue
-        for record in parse_json(line.rstrip().removesuffix(","), name, number):
+        for record in parse_json(line.rstrip().removesuffix(","), name, number) if line else ():
             if not isinstance(record, dict):
                 raise UnbraidError(
                     f'{name}, line {number}: is not an object like {{"text": "hi"}}.'

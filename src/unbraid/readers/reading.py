@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from unbraid.chat import Message
@@ -50,15 +50,13 @@ def _has_useful_index(frame: Any) -> bool:
     return all(name is not None and name not in frame.columns for name in frame.index.names)
 
 
-def _numbered_copies(messages: Iterable[Any]) -> Iterator[Message]:
-    from unbraid.readers.records import to_message
+def _numbered_copies(messages: Iterator[Any]) -> Iterator[Message]:
+    from unbraid.readers.records import sound_messages
 
     counts: Counter[str] = Counter()
-    for number, given in enumerate(messages, 1):
-        try:
-            message = to_message(given).copy()
-        except UnbraidError as error:
-            raise UnbraidError(f"The input, message {number}: {error}") from None
+    blocks = iter(lambda: list(islice(messages, 1000)), [])
+    for given in chain.from_iterable(sound_messages(block, "The input") for block in blocks):
+        message = given.copy()
         message.id = message.id or str(counts[message.channel])
         counts[message.channel] += 1
         yield message

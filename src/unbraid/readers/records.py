@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import repeat
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 from unbraid.chat import Message
@@ -36,7 +37,7 @@ class AmbiguousDates(UnbraidError):
 def to_message(record: Message | Mapping[str, Any]) -> Message:
     """The message that a record describes, checked. Its id is empty if the record has none."""
     if isinstance(record, Message):
-        if are_sound([record]):
+        if _are_sound([record]):
             return record
         source = {"source_topic": record.topic, "source_section": record.section}
         names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")
@@ -46,7 +47,15 @@ def to_message(record: Message | Mapping[str, Any]) -> Message:
     return Converter("").messages(Rows.of_dicts([record], [1]), numbering=False)[0]
 
 
-def are_sound(messages: list[Message]) -> bool:
+def sound_messages(messages: list[Any], name: str) -> list[Message]:
+    """`to_message` for each, and far quicker where all of them are sound already."""
+    try:
+        return messages if _are_sound(messages) else list(map(to_message, messages))
+    except UnbraidError as error:
+        raise UnbraidError(f"{name}: {error}") from None
+
+
+def _are_sound(messages: list[Message]) -> bool:
     """Whether every field has its type, and is within the limits."""
     try:
         for field in _STRINGS:
@@ -70,6 +79,7 @@ class Converter:
         self._channel = channel
         self.positions: Counter[str] = Counter()
         self._has_seen_text = False
+        self.without_text: list[int] = []
 
     def messages(self, rows: Rows, *, numbering: bool = True) -> list[Message]:
         self.require_text(rows)
@@ -106,7 +116,8 @@ class Converter:
         self._has_seen_text = True
 
     def channels(self, rows: Rows) -> Sequence[str]:
-        return self._strings(rows, "channel", as_name) or [self._channel] * len(rows.numbers)
+        named = self._strings(rows, "channel", as_name, self._channel)
+        return named or [self._channel] * len(rows.numbers)
 
     def ids(self, rows: Rows, channels: Sequence[str]) -> Sequence[str]:
         ids = self._strings(rows, "id", as_id) or [""] * len(channels)
@@ -146,7 +157,13 @@ class Converter:
         texts = self._strings(rows, "text", as_text) or [""] * len(rows.numbers)
         if max(map(len, texts)) > MAX_MESSAGE_CHARS:
             raise UnbraidError(f"{self._at(rows, texts.index(max(texts, key=len)))}{TOO_LONG}.")
-        if all(texts) or not (files := self._cells(rows, "attachments")):
+        if all(texts):
+            return texts
+        cells = self._cells(rows, "text") or [None] * len(texts)
+        self.without_text += (
+            n for n, cell in zip(rows.numbers, cells, strict=True) if cell is None
+        )
+        if not (files := self._cells(rows, "attachments")):
             return texts
         pairs = zip(texts, files, strict=True)
         return [text or (as_text(file) if isinstance(file, str) else "") for text, file in pairs]
@@ -163,9 +180,11 @@ class Converter:
 
     def _optional(self, rows: Rows, field: str) -> Iterable[Any]:
         cells = self._strings(rows, field, as_id)
-        return [cell or None for cell in cells] if cells else repeat(None)
+        return [cell or None for cell in cells] if any(cells) else repeat(None)
 
-    def _strings(self, rows: Rows, field: str, convert: Callable[[Any], str]) -> Sequence[str]:
+    def _strings(
+        self, rows: Rows, field: str, convert: Callable[[Any], str], missing: str = ""
+    ) -> Sequence[str]:
         """The field's cells as text: none at all if there is no such column."""
         cells = self._cells(rows, field)
         if cells is None:
@@ -173,13 +192,14 @@ class Converter:
         try:
             "".join(cells).encode()  # Checks every cell's type, and for broken surrogates.
         except TypeError:
-            if set(map(type, cells)) == {int}:
-                return list(map(str, cells))
+            kinds = set(map(type, cells))
+            if kinds <= {int, NoneType}:
+                return [missing if cell is None else str(cell) for cell in cells]
         except UnicodeError:
             pass
         else:
             return cells
-        return self._converted(rows, field, cells, convert, "")
+        return self._converted(rows, field, cells, convert, missing)
 
     def _cells(self, rows: Rows, field: str) -> Sequence[Any] | None:
         names = find_columns(rows.names, self._chosen).get(field)

@@ -1,6 +1,7 @@
 """Read records in time order: in flat memory if they are in order already."""
 
 import datetime as dt
+import logging
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +16,8 @@ from unbraid.readers.columns import Rows
 from unbraid.readers.order import by_channel, has_repeats, in_time_order, with_unique_ids
 from unbraid.readers.records import AmbiguousDates, Converter
 from unbraid.readers.times import AmbiguousDate, settle_date_order
+
+log = logging.getLogger(__name__)
 
 ROWS_IN_A_BLOCK = 1000
 OUR_OWN_FIELDS = {"thread", "parent", "confidence"}
@@ -33,6 +36,7 @@ class _Survey:
     has_ids: bool = False
     has_channels: bool = False
     our_own: bool = False
+    reported: bool = False
     not_replies: frozenset[str] = frozenset(_NO_MESSAGE)
 
 
@@ -61,6 +65,11 @@ def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hint
                     if message.reply_to == message.id or message.reply_to in survey.not_replies:
                         message.reply_to = None
             yield messages
+        if (lines := convert.without_text) and not survey.reported:
+            survey.reported = True
+            log.warning(
+                f"{name}: {len(lines):,} record(s) have no text, from {unit} {lines[0]} on."
+            )
 
     def messages() -> Iterable[Message]:
         found: Iterable[Message] = chain.from_iterable(converted())
@@ -82,7 +91,7 @@ def read_records(name: str, origin: Origin, records: Sequence[Any], hints: Hints
     for number, record in enumerate(records, 1):
         if type(record) is not dict and not isinstance(record, Mapping):
             raise UnbraidError(
-                f"{name}, record {number}: is a {type(record).__name__}, where an object with "
+                f"{name}, record {number}: has {type(record).__name__} where an object with "
                 'a "text" field should be.'
             )
     numbers = range(1, len(records) + 1)

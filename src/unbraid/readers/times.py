@@ -164,7 +164,13 @@ def settle_date_order(texts: Iterable[Any]) -> str:
             dates.append(found[0])
     if not dates:
         return "ymd"
-    readings = {order: _read_all(dates, order) for order in ("dmy", "mdy", "ymd")}
+    # A year of two digits is last, unless it would then change more often than the day.
+    firsts, _, lasts = map(set, zip(*(re.findall(r"\d+", date) for date in dates), strict=True))
+    if len(firsts) < len(lasts) > 2 and all(_read_all(dates, "ymd")) and max(map(len, lasts)) == 2:
+        return "ymd"
+    if "." in dates[0]:
+        return "dmy"
+    readings = {order: _read_all(dates, order) for order in ("dmy", "mdy")}
     # An impossible date is reported where it stands, so it does not decide the order.
     fewest = min(days.count(None) for days in readings.values())
     fitting = {
@@ -172,14 +178,6 @@ def settle_date_order(texts: Iterable[Any]) -> str:
         for order, days in readings.items()
         if days.count(None) == fewest
     }
-    if "dmy" in fitting and "." in dates[0]:
-        return "dmy"
-    # A year of two digits is normally last, unless it would then change from day to day.
-    if len(fitting) > 1 and "ymd" in fitting:
-        years = {order: len({day.year for day in days}) for order, days in fitting.items()}
-        if years["ymd"] < min(years.get("dmy", 99), years.get("mdy", 99)) and len(set(dates)) > 2:
-            return "ymd"
-        del fitting["ymd"]
     if len(fitting) == 1 or fitting["dmy"] == fitting["mdy"]:
         return next(iter(fitting))
     forward = [order for order, days in fitting.items() if days == sorted(days)]

@@ -68,7 +68,7 @@ def read(file: File, hints: Hints) -> list[Export]:
                     f"read as {order}. Mend it, or pass --date-order."
                 ) from None
             author, text, system = _parts(match[4], bool(match[1]), group)
-            text = _clean("\n".join([text, *more]) if more else text)
+            text = _clean("\n".join([text.rstrip(), *more]) if more else text)
             if len(text) > MAX_MESSAGE_CHARS:
                 raise UnbraidError(f"{file.name}, line {number + 1}: {TOO_LONG}.")
             yield Message(text, author, time, str(number), file.origin.channel, system)
@@ -116,7 +116,7 @@ def _entries(file: File, header: re.Pattern[str]) -> Iterator[tuple[int, re.Matc
                         yield entry
                     entry = number, match, []
                 elif entry:
-                    entry[2].append(line)
+                    entry[2].append(line.rstrip())
             if entry and len(entry[2]) > MAX_MESSAGE_CHARS:
                 raise UnbraidError(f"{file.name}, line {entry[0] + 1}: {TOO_LONG}.")
     if entry:
@@ -126,8 +126,8 @@ def _entries(file: File, header: re.Pattern[str]) -> Iterator[tuple[int, re.Matc
 def _parts(body: str, is_media: bool, group: str | None) -> tuple[str, str, bool]:
     """The author, the text, and whether this is an event."""
     name, colon, text = body.partition(": ")
-    if not colon and body.endswith(":"):
-        name, colon = body[:-1], ":"
+    if not colon and (odd := re.match(r"([^:]+):(?:\xa0|$)", body)):
+        name, colon, text = odd[1], ":", body[odd.end() :]
     if not colon or _inside_quotes(name):
         return "", body, True
     author = _clean(name).lstrip()

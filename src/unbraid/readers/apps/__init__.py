@@ -7,8 +7,9 @@ from typing import Any
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export
+from unbraid.readers.columns import as_id
 from unbraid.readers.order import in_time_order, with_unique_ids
-from unbraid.readers.records import are_sound, to_message
+from unbraid.readers.records import sound_messages
 
 Record = dict[str, Any]
 
@@ -40,12 +41,7 @@ def convert_all(
 
 def export_of(name: str, messages: list[Message], key: Hashable, home: str = "") -> Export:
     """One channel's messages, checked, in time order, and each with an id of its own."""
-    if not are_sound(messages):
-        for index, message in enumerate(messages):
-            try:
-                messages[index] = to_message(message)
-            except UnbraidError as error:
-                raise UnbraidError(f"{name}, message {index + 1}: {error}") from None
+    messages = sound_messages(messages, name)
     ids = {message.id for message in messages}
     if len(ids) < len(messages) or "" in ids:
         for position, message in enumerate(messages):
@@ -60,5 +56,9 @@ def lines_of(*parts: Any) -> str:
     return "\n".join(dict.fromkeys(filter(None, parts)))
 
 
+def id_of(value: Any) -> str:
+    return str(value) if type(value) in (str, int) else as_id(value)
+
+
 def optional_id(value: Any) -> str | None:
-    return None if value is None or value == "" else str(value)
+    return None if value is None else id_of(value) or None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.readers.apps import Record, convert_all, export_of, lines_of, optional_id
+from unbraid.readers.apps import Record, convert_all, export_of, id_of, lines_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
 from unbraid.readers.times import parse_instant
@@ -32,7 +32,7 @@ def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
         # Forwards, and posts from a followed channel, have a reference too.
         here = reference and str(reference.get("channelId") or id) == str(id)
         is_reply = here and kind in _REPLIES and reference.get("type") != "Forward"
-        message_id = str(record["id"])
+        message_id = id_of(record["id"])
         return Message(
             _text(record),
             _name(author),

@@ -81,7 +81,7 @@ class _Workspace:
         self.channel_of_folder[channel.get("name") or id] = self.channel_of_folder[id] = id
 
     def author(self, record: Record) -> Any:
-        user = record.get("user") or (record.get("comment") or {}).get("user")
+        user = record.get("user") or (record.get("comment") or {}).get("user") or ""
         if record.get("username") and record.get("subtype") == "bot_message":
             return record["username"]
         if user in self.people:

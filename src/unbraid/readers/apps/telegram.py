@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.readers.apps import Record, convert_all, export_of, optional_id
+from unbraid.readers.apps import Record, convert_all, export_of, id_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
 from unbraid.readers.times import parse_instant
@@ -35,7 +35,7 @@ def _chat(file: File, chat: Record, records: Iterable[Any]) -> Export:
     titles: Counter[str] = Counter()
 
     def convert(record: Record) -> Message:
-        message_id, is_event = str(record["id"]), record.get("type") == "service"
+        message_id, is_event = id_of(record["id"]), record.get("type") == "service"
         who = "actor" if is_event else "from"
         time = record.get("date_unixtime") or record.get("date")
         if record.get("action") == "topic_created":

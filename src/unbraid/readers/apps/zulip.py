@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from unbraid.chat import Message
-from unbraid.readers.apps import Record, convert_all, export_of
+from unbraid.readers.apps import Record, convert_all, export_of, id_of
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
 from unbraid.readers.order import by_channel
@@ -34,7 +34,8 @@ _UNSEEN = re.compile(r'class="(?:message_embed|message_inline_image|katex-html)'
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
     # zulip-archive has them only in the path: ID-CHANNEL/TOPIC.json.
     folder = re.fullmatch(r"(\d+)-(.+)", file.path.parent.name)
-    path_channel = _decoded(folder[2] if folder else file.path.parent.name)
+    in_folder = file.path.parent.name if file.found else file.origin.channel
+    path_channel = _decoded(folder[2]) if folder else without_surrogates(in_folder)
     path_topic = _decoded(re.sub(r"\.json(\.gz)?$", "", file.path.name))
     stream_ids = {path_channel: folder[1] if folder else file.path.parent}
     spellings: dict[tuple[str, str], str] = {}
@@ -58,7 +59,7 @@ def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
             text.removeprefix("/me "),
             author,
             parse_instant(record["timestamp"]),
-            str(record["id"]),
+            id_of(record["id"]),
             channel,
             bot=author in _BOTS or "-bot@" in (record.get("sender_email") or ""),
             reply_to=quoted[1] if quoted else None,
