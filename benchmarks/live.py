@@ -5,6 +5,7 @@ python benchmarks/live.py grown ../shared/corpora/ubuntu/train [MESSAGES]
 
 `backlog` compares catching up with `split`. `grown` times one line at a time into an empty store,
 then feeds the same process a backlog, times single lines again, and times the store's queries.
+It needs Linux's /proc.
 """
 
 import datetime as dt
@@ -25,7 +26,7 @@ from unbraid.store import Store
 from unbraid.triage import OPEN_STATES
 
 UNBRAID = [sys.executable, "-m", "unbraid"]
-LINES_TIMED = 1000
+LINES_TIMED = 500
 
 
 def log_lines(folder: Path) -> Iterator[bytes]:
@@ -59,22 +60,23 @@ def grown(lines: Iterator[bytes], log: Path, db: Path, count: int = 1_000_000) -
     with subprocess.Popen(command, stdout=subprocess.PIPE) as watch, log.open("ab", 0) as file:
         written = 0
 
-        def send(number: int) -> float:
+        def send(number: int) -> tuple[float, float]:
+            """Seconds until the last row, by the clock and of the process's CPU."""
             nonlocal written
             block, written = b"".join(islice(lines, number)), written + number
-            start = time.perf_counter()
+            cpu, start = cpu_so_far(watch.pid), time.perf_counter()
             file.write(block)
             wait_for_row(watch.stdout, written - 1)
-            return time.perf_counter() - start
+            return time.perf_counter() - start, cpu_so_far(watch.pid) - cpu
 
         try:
             for size in sorted({1000, count // 5, count}):
                 while written < size:
                     send(min(size - written, 50_000))
-                cuts = statistics.quantiles((send(1) for _ in range(LINES_TIMED)), n=100)
+                wall, cpu = zip(*(send(1) for _ in range(LINES_TIMED)), strict=True)
                 print(
-                    f"after {size:>9,} messages: median {cuts[49] * 1000:.1f} ms, "
-                    f"99th percentile {cuts[98] * 1000:.1f} ms, {peak_memory(watch.pid)} at most",
+                    f"after {size:>9,}: {spread(wall)} by the clock, {spread(cpu)} of CPU, "
+                    f"{peak_memory(watch.pid)} at most",
                     flush=True,
                 )
         finally:
@@ -86,6 +88,16 @@ def wait_for_row(rows: IO[bytes], id: int) -> None:
     wanted = b'{"id":"%d"' % id
     if not any(row.startswith(wanted) for row in rows):
         sys.exit("watch ended early")
+
+
+def spread(seconds: tuple[float, ...]) -> str:
+    cuts = statistics.quantiles(seconds, n=100)
+    return f"median {cuts[49] * 1000:.1f} and p99 {cuts[98] * 1000:.1f} ms"
+
+
+def cpu_so_far(pid: int) -> float:
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def peak_memory(pid: int) -> str:

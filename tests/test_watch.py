@@ -167,7 +167,7 @@ def test_an_endless_line_is_skipped():
 
 def test_what_cannot_be_followed_is_refused(log, db):
     log.write_text("author,text\nana,hi\nbo,hello\n")
-    assert "not an IRC log" in run("watch", log).stderr
+    assert "is in another format" in run("watch", log).stderr
     assert "no such file" in run("watch", f"{log}.typo", "--db", db).stderr
     assert not db.exists()
 

@@ -1,10 +1,12 @@
 """`unbraid watch`: follow chat as it is written."""
 
+import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +14,11 @@ from unbraid.cli.input_options import input_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
+
+if TYPE_CHECKING:
+    from unbraid.live import Watch
+
+_SECONDS_TO_STOP = 4
 
 
 @click.command("watch")
@@ -38,7 +45,7 @@ def command(source: str, to: str | None, reading: dict[str, Any], **options: Any
     from unbraid.live import Watch
     from unbraid.writers.jsonl import json_lines
 
-    with Watch(source, **options, **reading) as watch, _first_signal_calls(watch.stop):
+    with Watch(source, **options, **reading) as watch, _stopping_on_signals(watch):
         if to == "text" or (to is None and sys.stdout.isatty()):
             from unbraid.live.view import QueueView
 
@@ -53,19 +60,25 @@ def command(source: str, to: str | None, reading: dict[str, Any], **options: Any
 
 
 @contextmanager
-def _first_signal_calls(stop: Callable[[], None]) -> Iterator[None]:
+def _stopping_on_signals(watch: "Watch") -> Iterator[None]:
     """Let Ctrl-C or `kill` end the run with every stored row printed. A second one interrupts."""
 
-    def handle(*_: object) -> None:
-        stop()
+    def give_up() -> None:
+        # Output that nobody reads would block an ordinary exit too. The store is safe either way.
+        watch.store.close()
+        os._exit(1)
+
+    def stop(*_: object) -> None:
+        watch.stop()
+        deadline.start()
         for number in handlers:
             signal.signal(number, signal.default_int_handler)
 
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for number in handlers:
-        signal.signal(number, handle)
+    deadline = threading.Timer(_SECONDS_TO_STOP, give_up)
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
+        deadline.cancel()
         for number, handler in handlers.items():
             signal.signal(number, handler)

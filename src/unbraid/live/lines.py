@@ -16,6 +16,10 @@ logger = logging.getLogger(__name__)
 BLOCK_BYTES = 1 << 18
 _LINES_THAT_PROVE_A_FORMAT_WRONG = 3
 _HINTS = ("format", "columns", "date_order")
+_WHAT_CAN_BE_FOLLOWED = (
+    'Only an IRC log, or JSON Lines with a "text" field, can be followed. '
+    "Load any other export with `unbraid serve FILE --db PATH`."
+)
 
 
 class Lines:
@@ -69,6 +73,8 @@ class Lines:
         self._checked = True
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise UnbraidError(f"{self._name}: is UTF-16. Only UTF-8 text can be followed.")
+        if b"\0" in start.lstrip(b"\0")[:32]:
+            raise UnbraidError(f"{self._name}: is not text. {_WHAT_CAN_BE_FOLLOWED}")
         head = start[: 1 << 15].rpartition(b"\n")[0]
         with quietly():
             if lines.LineReader(self._source, **self._hints).feed(head):
@@ -76,10 +82,7 @@ class Lines:
         # A logger can write several header lines before anyone speaks.
         unknown = [line for line in head.split(b"\n") if line.strip() and line[:1] not in b"-*#S"]
         if len(unknown) >= _LINES_THAT_PROVE_A_FORMAT_WRONG:
-            raise UnbraidError(
-                f'{self._name}: is not an IRC log, or JSON Lines with a "text" field. Only those '
-                "can be followed. Load any other export with `unbraid serve FILE --db PATH`."
-            )
+            raise UnbraidError(f"{self._name}: is in another format. {_WHAT_CAN_BE_FOLLOWED}")
 
 
 @contextmanager

@@ -34,6 +34,8 @@ class QueueView:
                 self._live.update(self._frame())
         finally:
             self._live.stop()
+            if not self._live.console.is_terminal:
+                self._live.console.line()
 
     def refresh(self) -> None:
         """Draw the queue, unless that was done a moment ago."""

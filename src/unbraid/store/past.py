@@ -7,6 +7,8 @@ from unbraid.engine.past import LaneKey
 from unbraid.store.database import Database
 from unbraid.store.tables import ChannelTable
 
+_RECENT = "AND NOT system ORDER BY seq DESC LIMIT ?"
+
 
 class StoredPast:
     """The engine's `Past` protocol. With `ignore_replies`, a lane is a whole channel."""
@@ -16,7 +18,7 @@ class StoredPast:
         self._ignore_replies = ignore_replies
 
     def recent(self, lane: LaneKey, count: int) -> list[Message]:
-        found = self._select(lane, "AND NOT system ORDER BY seq DESC LIMIT ?", count)[::-1]
+        found = self._select(lane, _RECENT, count)[::-1]
         for message in found:
             message.label = None
             if self._ignore_replies:
@@ -43,6 +45,8 @@ class StoredPast:
             if table is None:
                 return []
             if section is not None:
-                return table.messages(f"AND section = ? {clause}", section, value)
+                # The plus keeps SQLite off the section's index, where another is narrower.
+                column = "section" if clause == _RECENT else "+section"
+                return table.messages(f"AND {column} = ? {clause}", section, value)
             outside_sections = "" if self._ignore_replies else "AND section IS NULL"
             return table.messages(f"{outside_sections} {clause}", value)

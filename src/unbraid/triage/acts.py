@@ -13,6 +13,7 @@ from unbraid.triage.phrases import Phrases, words_of
 
 # A long message says what it wants at its start or its end, around a pasted log.
 _ENDS_READ = 600
+_SHORTEST_ANNOUNCEMENT = 12
 _NOT_THE_WRITERS_WORDS = re.compile(r"(?:https?://|www\.)\S*[^\s?.,!)]|^>.*", re.MULTILINE)
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _COMMAND = re.compile(r"![a-zA-Z]")
@@ -81,7 +82,8 @@ def _act(last: dict[str, int], plain_words: int, length: int) -> Act:
         return Act.ME_TOO
     if "?" in last:
         return Act.QUESTION
-    if "news" not in last:
+    # Release notes and invitations name faults too. "Heads up: prod is down" is short.
+    if "news" not in last or plain_words < _SHORTEST_ANNOUNCEMENT:
         if max(last.get("request", -1), last.get("opener", -1)) > solved:
             return Act.QUESTION
         if failed > solved:
