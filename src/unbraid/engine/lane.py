@@ -57,8 +57,9 @@ class Lane:
         """Hand the messages whose place is final over to the past."""
         unsettled = {message.id for message in self._messages[self._settled :]}
         known = self._by_id.values()
-        self._past.keep(self._key, [m for m in known if m.thread and m.id not in unsettled])
-        self._by_id = {m.id: m for m in known if not m.thread or m.id in unsettled}
+        if settled := [m for m in known if m.thread and m.id not in unsettled]:
+            self._past.keep(self._key, settled)
+            self._by_id = {m.id: m for m in known if not m.thread or m.id in unsettled}
 
     def _resume(self, message: Message) -> None:
         anchor = None

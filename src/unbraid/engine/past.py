@@ -1,5 +1,6 @@
 """What the engine asks about messages that have left its window."""
 
+import marshal
 import sqlite3
 from collections.abc import Iterable
 from functools import cached_property
@@ -40,6 +41,7 @@ class ScratchPast:
         database.executescript("""
             PRAGMA journal_mode = OFF;
             CREATE TABLE placed (lane, id, thread, reply_to, topic);
+            CREATE TABLE packed (rows);
         """)
         return database
 
@@ -55,12 +57,15 @@ class ScratchPast:
     def keep(self, lane: LaneKey, messages: Iterable[Message]) -> None:
         number = self._lane_numbers.setdefault(lane, len(self._lane_numbers))
         rows = [(number, m.id, m.thread, m.reply_to, m.topic) for m in messages]
-        self._database.executemany("INSERT INTO placed VALUES (?, ?, ?, ?, ?)", rows)
+        self._database.execute("INSERT INTO packed VALUES (?)", [marshal.dumps(rows, 2)])
 
     def _look_up(self, lane: LaneKey, column: str, value: str, order: str) -> Message | None:
         if lane not in self._lane_numbers:
             return None
-        # Indexed on first use, because most logs never refer this far back.
+        # Unpacked and indexed only now, because most logs never refer this far back.
+        for (rows,) in self._database.execute("SELECT rows FROM packed ORDER BY rowid"):
+            self._database.executemany("INSERT INTO placed VALUES (?,?,?,?,?)", marshal.loads(rows))
+        self._database.execute("DELETE FROM packed")
         self._database.execute(f"CREATE INDEX IF NOT EXISTS by_{column} ON placed (lane, {column})")
         row = self._database.execute(
             f"SELECT id, thread FROM placed WHERE lane = ? AND {column} = ? ORDER BY rowid {order}",

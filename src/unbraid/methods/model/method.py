@@ -3,20 +3,20 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
+from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Batch, Method, Stretch
-from unbraid.methods.model.decode import Option, calibration_table, tallies
+from unbraid.methods.model.decode import Option, Tally, calibration_table, tallies
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.scorer import Chances, score
 from unbraid.methods.model.transcript import HISTORY, LOOK_AHEAD, Transcript, transcribe
 from unbraid.methods.model.workers import Workers, start_workers
 
 _CHANCE_STEPS = 1000
-_ROWS_IN_A_JOB = 6000
 _chance = itemgetter(0)
 
 # Stretches that are scored together, with their transcripts and the scores to come.
@@ -43,11 +43,11 @@ class Model(Method):
         self._where = workers, cluster
 
     def place(self, stretch: Stretch) -> None:
-        self._link(stretch, self._score(stretch))
+        self._link(self._tallies(stretch), stretch)
 
     def rank(self, stretch: Stretch) -> Iterator[tuple[int, list[Option]]]:
         """Each undecided message's possible conversations, best first. Link it before the next."""
-        for index, tally in tallies(stretch, self._score(stretch)):
+        for index, tally in self._tallies(stretch):
             tally.setdefault(None, (0.0, None))
             ranked = sorted(tally.values(), key=_chance, reverse=True)
             yield index, [Option(parent, self._calibrated(chance)) for chance, parent in ranked]
@@ -72,27 +72,35 @@ class Model(Method):
     def _start(self, batch: Batch) -> Iterator[_Job]:
         # Many small channels share a job, since each job has a fixed cost.
         parts, rows = [], 0
-        for stretch in batch:
-            parts.append((stretch, transcribe(stretch)))
-            rows += len(stretch.messages)
-            if rows >= _ROWS_IN_A_JOB or stretch is batch[-1]:
+        pieces = [piece for stretch in batch for piece in self._pieces(stretch)]
+        for piece in pieces:
+            transcript = transcribe(piece)
+            parts.append((piece, transcript))
+            rows += len(transcript.texts)
+            if rows >= self.batch_size or piece is pieces[-1]:
                 yield parts, self._workers.submit(self._network, [part for _, part in parts])
                 parts, rows = [], 0
+
+    def _pieces(self, stretch: Stretch) -> Iterator[Stretch]:
+        """A backlog can come as one stretch, and scoring takes memory for every row."""
+        for start in range(stretch.start, stretch.stop, self.batch_size):
+            yield replace(stretch, start=start, stop=min(start + self.batch_size, stretch.stop))
 
     def _finish(self, batch: Batch, jobs: list[_Job]) -> Batch:
         for parts, future in jobs:
             chances, end = future.result(), 0
             for stretch, transcript in parts:
                 end += transcript.stop - transcript.start
-                self._link(stretch, chances.ending_at(end, stretch))
+                self._link(tallies(stretch, chances.ending_at(end, stretch)), stretch)
         return batch
 
-    def _score(self, stretch: Stretch) -> Chances:
-        chances = score(self._network, [transcribe(stretch)])
-        return chances.ending_at(len(chances.distances), stretch)
+    def _tallies(self, stretch: Stretch) -> Iterator[tuple[int, Tally]]:
+        for piece in self._pieces(stretch):
+            chances = score(self._network, [transcribe(piece)])
+            yield from tallies(piece, chances.ending_at(len(chances.distances), piece))
 
-    def _link(self, stretch: Stretch, chances: Chances) -> None:
-        for index, tally in tallies(stretch, chances):
+    def _link(self, tallied: Iterator[tuple[int, Tally]], stretch: Stretch) -> None:
+        for index, tally in tallied:
             chance, parent = max(tally.values(), key=_chance)
             stretch.link(index, parent, self._calibrated(chance))
 
