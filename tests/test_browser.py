@@ -133,7 +133,7 @@ def test_the_inbox_is_emptied_by_keyboard_and_fills_again_by_itself(page, tmp_pa
 def test_an_edited_draft_outlives_new_messages_and_is_copied(page, community):
     page.goto(f"{community}/?channel=help")
     page.get_by_role("link", name="production is down").click()
-    expect(page.locator(".similar")).to_contain_text("migration 31")
+    expect(page.locator(".similar")).to_contain_text("stop the worker")
     page.get_by_label("Draft a reply").fill("stop the worker first")
     id = page.locator("#head").get_attribute("data-id")
     hostile = "<img src=x onerror=alert(1)>"

@@ -54,7 +54,7 @@ class Braid:
         self._lanes: list[_Strand | None] = [None] * _COLOURS
         self._cells = [_EMPTY_LANE] * _COLOURS
         self._width = 1
-        self._last_colour = -1
+        self._last_seen = [-_COLOURS] * _COLOURS  # For each colour, its latest row.
         self._gutters = [self._gutter(row, message) for row, message in enumerate(messages)]
 
     def __len__(self) -> int:
@@ -106,8 +106,8 @@ class Braid:
             return above, above
         strand = self._strands[message.thread]
         if strand.colour < 0:
-            strand.colour = self._free_colour(message.thread)
-        self._last_colour = strand.colour
+            strand.colour = self._free_colour(message.thread, row)
+        self._last_seen[strand.colour] = row
         lane = next((i for i, held in enumerate(self._lanes) if held is strand), None)
         if lane is None:
             lane = self._free_lane()
@@ -128,12 +128,14 @@ class Braid:
         self._width = max(self._width, lane + 1)
         return above, gutter
 
-    def _free_colour(self, thread: str) -> int:
+    def _free_colour(self, thread: str, row: int) -> int:
+        """One that is not running, and if possible not in the rows just above either."""
         # Starting from the id keeps most colours the same from page to page.
         wanted = zlib.crc32(thread.encode(errors="replace"))
-        taken = {held.colour for held in self._lanes if held} | {self._last_colour}
+        running = {held.colour for held in self._lanes if held}
         choices = ((wanted + step) % _COLOURS for step in range(_COLOURS))
-        return next((colour for colour in choices if colour not in taken), wanted % _COLOURS)
+        long_ago = row - _COLOURS
+        return min(choices, key=lambda c: (c in running, max(self._last_seen[c], long_ago)))
 
     def _free_lane(self) -> int:
         """The first empty lane, or else that of the strand which is needed last."""

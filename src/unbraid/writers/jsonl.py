@@ -14,7 +14,7 @@ _LINE_ENDS = [(end.encode(), json.dumps(end)[1:-1].encode()) for end in "\x85\u2
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
-    return json_lines(map(Message.to_dict, messages))
+    return json_lines(map(Message.fields, messages))
 
 
 def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:

@@ -128,7 +128,7 @@ const loom = $("#loom");
 if (loom?.dataset.around !== undefined) {
   choose(rows().find((row) => row.dataset.id === loom.dataset.around), { scroll: "center" });
 } else if (!new URL(location).searchParams.has("after")) {
-  $(".log")?.scrollTo({ top: 1e9 });
+  for (const list of $$(".log, .legend")) list.scrollTo({ top: 1e9 });
 }
 
 if ($(".view-inbox")) sessionStorage.inbox = location.href;

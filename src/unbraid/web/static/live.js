@@ -39,7 +39,7 @@ function keepingPlace(old, replace) {
   const focus = old.contains(focused);
   const scrolled = [".log", ".legend"].filter((name) => $(name, old)).map((name) => {
     const { scrollTop, scrollHeight, clientHeight } = $(name, old);
-    const follows = name === ".log" && !row && scrollHeight - scrollTop - clientHeight < 30;
+    const follows = !row && scrollHeight - scrollTop - clientHeight < 30;
     return [name, follows ? 1e9 : scrollTop];
   });
   const { id, scrollTop } = old;

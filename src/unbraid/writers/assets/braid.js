@@ -13,6 +13,10 @@ const braid = {
       element.classList.add("picked");
       if (element.matches(".row")) this.trace(element);
     }
+    const legend = loom.querySelector(".legend");
+    const entry = legend.querySelector(".picked")?.getBoundingClientRect();
+    const { top, bottom } = legend.getBoundingClientRect();
+    if (entry) legend.scrollTop += Math.min(entry.top - top, 0) + Math.max(entry.bottom - bottom, 0);
   },
 
   // Marks the strand from this row's knot down to the next knot in its lane.
