@@ -35,7 +35,7 @@ _OPTIONS = (
     _setting(
         "--llm-share",
         type=float,
-        help="The most that hybrid sends to the LLM, from 0 to 1.  [default: 0.2]",
+        help="The most that hybrid sends to the LLM, from 0 to 1.  [default: 0.25]",
     ),
     _setting("--llm-window", type=int, help="Earlier messages that the LLM sees.  [default: 100]"),
     _setting(
@@ -83,7 +83,8 @@ def method_options(command: Command) -> Command:
             settings["local_llm"] = given("llm").get("local_llm")
         elif command_takes_llm():
             settings.pop("short_prompt", None)  # Drafts have short prompts too.
-        method = load_method(name, **({"llm": llm} | settings))
+        settings.setdefault("llm", llm)
+        method = load_method(name, **settings)
         command(method=_DryRun(method, llm) if llm and llm.dry_run else method, **arguments)
 
     return add_options(add_llm_settings(with_method), _OPTIONS)

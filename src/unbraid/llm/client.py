@@ -156,6 +156,11 @@ class LLM:
             except PromptTooLong as error:
                 self._smallest_too_long = min(self._smallest_too_long, size + request.max_tokens)
                 raise self._too_long() from error
+            except UnbraidError as error:
+                if self._cache and self.usage.calls:
+                    kept = "The answers so far are in the cache, and a rerun goes on from there."
+                    raise UnbraidError(f"{error} {kept}") from error
+                raise
         return reply
 
     def _too_long(self) -> PromptTooLong:

@@ -205,7 +205,7 @@ class ServedModel(ChatModel):
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
                 # A proxy from the environment would take chat for this machine off it.
-                trust_env=not address.is_loopback,
+                trust_env=not (address.is_loopback and address.url.startswith("http:")),
                 event_hooks={"request": [] if address.is_openai else [self._keep_plain_headers]},
             ),
         )

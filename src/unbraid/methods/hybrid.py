@@ -1,7 +1,7 @@
 """The bundled model decides what it is sure of, and an LLM chooses for the rest."""
 
-from collections import deque
-from dataclasses import dataclass, field
+import logging
+from dataclasses import dataclass
 from functools import partial
 
 from unbraid.chat import Message
@@ -12,7 +12,9 @@ from unbraid.methods.direct_assignment import which_conversation
 from unbraid.methods.model import Model
 from unbraid.methods.transcript import recent_lines
 
-SHARE = 0.2
+logger = logging.getLogger(__name__)
+
+SHARE = 0.25
 _CONVERSATIONS_OFFERED = 4
 _LATEST_SHOWN = 3
 
@@ -41,7 +43,7 @@ class Hybrid(Asking):
         for index, options in self._model.rank(stretch):
             best = options[0]
             chosen = None
-            if index < ready and allowance.covers(best.confidence, has_choice=len(options) > 1):
+            if index < ready and len(options) > 1 and allowance.covers(best.confidence):
                 offered = [option.parent for option in options if option.parent]
                 ask = partial(self._ask, stretch, index, offered[:_CONVERSATIONS_OFFERED])
                 chosen = self.llm.within_context(ask)
@@ -50,6 +52,11 @@ class Hybrid(Asking):
                 stretch.link(index, best.parent, best.confidence)
             else:
                 stretch.link(index, None if chosen == index else stretch.messages[chosen])
+
+    def finish(self) -> None:
+        super().finish()
+        if not self.questions:
+            logger.info("The LLM was not asked: no message was doubtful enough for its share.")
 
     def _ask(self, stretch: Stretch, index: int, parents: list[Message], tokens: int) -> int | None:
         messages = stretch.messages
@@ -77,16 +84,17 @@ class Hybrid(Asking):
 
 @dataclass(slots=True)
 class _Allowance:
-    """Picks the least sure messages of a stream, without ever going over its share."""
+    """Picks the least sure messages of a stream, without ever going over its share.
+
+    Each message earns `share` of a call. The more calls are saved up, the surer the model must
+    be to decide alone, so the bar finds the level that suits the channel.
+    """
 
     share: float
-    credit: float = 0.0
-    recent: deque[float] = field(default_factory=lambda: deque(maxlen=200))
+    saved: float = 0.0
 
-    def covers(self, confidence: float, *, has_choice: bool) -> bool:
-        self.credit += self.share
-        self.recent.append(confidence)
-        rank = sum(other < confidence for other in self.recent) / len(self.recent)
-        ask = has_choice and self.credit >= 1 and rank < self.share * (0.5 + self.credit / 10)
-        self.credit -= ask
+    def covers(self, confidence: float) -> bool:
+        self.saved += self.share
+        ask = self.saved >= 1 and confidence <= self.saved / (self.saved + 1 - self.share)
+        self.saved -= ask
         return ask

@@ -62,7 +62,7 @@ class Critic(Asking):
     def _review(self, assignment: Assignment) -> Assignment:
         if not assignment.can_change():
             return assignment
-        seen = set()
+        seen: set[tuple[int, ...]] = set()
         while assignment.state not in seen and len(seen) < self.steps:
             seen.add(assignment.state)
             mended = self.llm.within_context(
