@@ -13,14 +13,15 @@ from statistics import fmean, median, stdev
 
 import unbraid
 from unbraid.drafting import draft_reply, find_similar
-from unbraid.drafting.reply import INSTRUCTIONS, prompt_line
+from unbraid.drafting.reply import INSTRUCTIONS, prompt_ending, prompt_line
+from unbraid.drafting.similar import question_of
 from unbraid.evaluation.corpus import read_labelled
 from unbraid.llm.choose import open_llm
 from unbraid.llm.local_weights import load
 from unbraid.store import Store
 from unbraid.topics import topic_words
 from unbraid.training.mix import interleave, labelled_threads
-from unbraid.triage import OPEN_STATES, assess
+from unbraid.triage import OPEN_STATES, Settings, assess
 
 WINDOW = 100
 REPLY_TOKENS = 40
@@ -66,8 +67,9 @@ def closeness(texts, real):
 
 def compare_prompts(chosen, archive, llm):
     def window_prompt(earlier, channel, count):
+        question = question_of(as_thread(earlier), Settings())
         lines = [prompt_line(message, 200) for message in channel[-count:]]
-        return "\n".join(["Conversation:", *lines, f'\nYour reply to "{earlier[-1].author}":'])
+        return "\n".join(["Conversation:", *lines, prompt_ending(question)])
 
     def short(earlier, channel, similar):
         return draft_reply(as_thread(earlier), similar, llm, max_tokens=REPLY_TOKENS).reply

@@ -18,8 +18,9 @@ Archive = Store | Iterable[Thread]
 
 _CANDIDATES_FROM_A_STORE = 40
 _MESSAGES_COMPARED = 12
-_WEIGHT_OF_OTHERS_WORDS = 0.4
-_LEAST_SCORE = 0.15
+_WORDS_IN_A_QUESTION = 4
+_WEIGHT_OF_LATER_WORDS = 0.3
+_LEAST_SCORE = 0.2
 _REPLIES_SHOWN = 3
 _WORDS_IN_A_FULL_REPLY = 12
 _NO_ANSWER = (Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
@@ -60,7 +61,7 @@ def find_similar(
         for other in archive
         if len(other.messages) > 1 and (other.channel, other.id) != (thread.channel, thread.id)
     ]
-    scores = _cosines(_stems(wanted), [_stems(_words(t, t.messages[0])) for t in others])
+    scores = _likeness(_stems(wanted), [_stems(_words(t, t.messages[0])) for t in others])
     ranked = sorted(range(len(others)), key=lambda n: (scores[n], n), reverse=True)
     answered = (
         _as_answered(others[n], scores[n], settings) for n in ranked if scores[n] >= _LEAST_SCORE
@@ -86,15 +87,16 @@ def question_of(thread: Thread, settings: Settings) -> Message:
 
 
 def _words(thread: Thread, question: Message) -> dict[str, float]:
-    """A conversation's words from its question on. The asker's weigh most, and come first."""
+    """A conversation's words from its question on. The opening ones weigh most, and come first."""
     start = next(n for n, message in enumerate(thread.messages) if message is question)
     messages = thread.messages[start : start + _MESSAGES_COMPARED]
     names = {word for message in messages for word in words_of(message.author)}
     weights: dict[str, float] = {}
-    for message in sorted(messages, key=lambda message: message.author != question.author):
-        weight = 1.0 if message.author == question.author else _WEIGHT_OF_OTHERS_WORDS
+    for message in messages:
+        # A question often follows a "hello, can anyone help?"
+        asking = message.author == question.author and len(weights) < _WORDS_IN_A_QUESTION
         for word in content_words(message.text, names):
-            weights.setdefault(word, weight)
+            weights.setdefault(word, 1.0 if asking else _WEIGHT_OF_LATER_WORDS)
     return weights
 
 
@@ -102,7 +104,7 @@ def _stems(words: dict[str, float]) -> dict[str, float]:
     return {stem(word): weight for word, weight in reversed(words.items())}
 
 
-def _cosines(wanted: dict[str, float], others: list[dict[str, float]]) -> list[float]:
+def _likeness(wanted: dict[str, float], others: list[dict[str, float]]) -> list[float]:
     """How alike each is to `wanted`, with rare words counting most."""
     counts = Counter(word for other in (wanted, *others) for word in other)
     rarity = {word: 1 + math.log((len(others) + 2) / count) for word, count in counts.items()}
@@ -114,7 +116,8 @@ def _cosines(wanted: dict[str, float], others: list[dict[str, float]]) -> list[f
     for other in others:
         shared = wanted.keys() & other.keys()
         product = math.fsum(wanted[word] * other[word] * rarity[word] ** 2 for word in shared)
-        scores.append(product and product / wanted_length / length(other))
+        # A cosine would favour a scrap of chat that happens to share one word.
+        scores.append(product and product / wanted_length / max(length(other), wanted_length))
     return scores
 
 
@@ -152,5 +155,6 @@ def _rated_replies(
         # "Have you tried turning it off?" is an answer only if it helped.
         elif words and act not in _NO_ANSWER and (thanked or act is not Act.QUESTION):
             standing = 0.25 * settings.in_team(message.author) + 0.5 * settings.is_person(message)
-            yield substance * (1 + standing + thanked), message
+            complains = act is Act.FAILURE
+            yield substance * (1 + standing + thanked - 0.75 * complains), message
             thanked = thanked and substance < 0.5

@@ -8,6 +8,7 @@ from itertools import pairwise
 from unbraid.triage.phrases import UNSPACED, words_of
 
 _CHARACTERS_READ = 1000
+_LINK = re.compile(r"https?://[!-~]+")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ing|ed|es|(?<!s)s|e)$")
 # Rarity discounts the filler of other languages, but only once there is much chat.
@@ -29,8 +30,8 @@ _IGNORED = frozenset(_FILLER.split())
 
 
 def content_words(text: str, names: Set[str]) -> list[str]:
-    """The words but for filler and `names`. A script without spaces gives pairs of characters."""
-    words = words_of(text[:_CHARACTERS_READ])
+    """The words but for filler, links and `names`. An unspaced script gives character pairs."""
+    words = words_of(_LINK.sub(" ", text[:_CHARACTERS_READ]))
     found = [
         word
         for word in words
