@@ -9,7 +9,8 @@ from unbraid.triage.phrases import UNSPACED, words_of
 
 _CHARACTERS_READ = 1000
 _LINK = re.compile(r"https?://[!-~]+")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
+# Hiragana mostly spells grammar.
+_IS_UNSPACED = re.compile(f"(?![\u3040-\u309f])[{UNSPACED}]").match
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ing|ed|es|(?<!s)s|e)$")
 # Rarity discounts the filler of other languages, but only once there is much chat.
 _FILLER = """
