@@ -4,23 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from unbraid.api import split, stream
-    from unbraid.chat import Message, Thread
-    from unbraid.engine.live import Splitter
-    from unbraid.errors import UnbraidError
-    from unbraid.methods.choose import load_method
-    from unbraid.readers import read
-
-__all__ = [
-    "Message",
-    "Splitter",
-    "Thread",
-    "UnbraidError",
-    "load_method",
-    "read",
-    "split",
-    "stream",
-]
+    from unbraid.api import split as split
+    from unbraid.api import stream as stream
+    from unbraid.chat import Message as Message
+    from unbraid.chat import Thread as Thread
+    from unbraid.drafting import draft as draft
+    from unbraid.engine.live import Splitter as Splitter
+    from unbraid.errors import UnbraidError as UnbraidError
+    from unbraid.evaluation.run import evaluate as evaluate
+    from unbraid.llm.choose import open_llm as open_llm
+    from unbraid.methods.choose import load_method as load_method
+    from unbraid.readers import read as read
+    from unbraid.training.model.run import train as train
+    from unbraid.web import create_app as create_app
+    from unbraid.web import serve as serve
+    from unbraid.writers import write as write
 
 # Each name is imported on first use, so that `unbraid --help` loads none of them.
 _HOMES = {
@@ -28,14 +26,23 @@ _HOMES = {
     "Splitter": "engine.live",
     "Thread": "chat",
     "UnbraidError": "errors",
+    "create_app": "web",
+    "draft": "drafting",
+    "evaluate": "evaluation.run",
     "load_method": "methods.choose",
+    "open_llm": "llm.choose",
     "read": "readers",
+    "serve": "web",
     "split": "api",
     "stream": "api",
+    "train": "training.model.run",
+    "write": "writers",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'unbraid' has no attribute '{name}'")
-    return getattr(import_module(f"unbraid.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(import_module(f"unbraid.{_HOMES[name]}"), name)
+    return value

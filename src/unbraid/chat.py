@@ -113,20 +113,23 @@ def group_threads(placed: Iterable[Message]) -> list[Thread]:
     return [thread for threads in channels.values() for thread in threads.values()]
 
 
-_EPOCH = dt.datetime(1970, 1, 1)
+_WALL_EPOCH = dt.datetime(1970, 1, 1)
+_EPOCH = _WALL_EPOCH.replace(tzinfo=dt.UTC)
 
 
 def seconds(time: Time) -> float:
     """A time as a number: since 1970 where it has a date, else since midnight."""
     if isinstance(time, dt.time):
         return time.hour * 3600 + time.minute * 60 + time.second
-    # timestamp() would read a wall-clock time in this machine's zone.
-    return time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
+    # timestamp() is slower, and would read a wall-clock time in this machine's zone.
+    return (time - (_EPOCH if time.tzinfo else _WALL_EPOCH)).total_seconds()
 
 
 def seconds_between(earlier: Time | None, later: Time | None) -> float:
     """The pause between two neighbouring messages: 0 where it is unknown, and never negative."""
-    if earlier is None or later is None or type(earlier) is not type(later):
+    if earlier is None or later is None or earlier is later:
+        return 0.0
+    if isinstance(earlier, dt.time) != isinstance(later, dt.time):
         return 0.0
     pause = seconds(later) - seconds(earlier)
     if pause < -600 and isinstance(later, dt.time):

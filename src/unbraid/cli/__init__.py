@@ -1,11 +1,11 @@
 """The `unbraid` command. Each subcommand is the `command` of the module with its name."""
 
+import gc
 import logging
 import os
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -29,10 +29,10 @@ _COMMANDS = (
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _COMMANDS if find_spec(_module_of(name))]
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _COMMANDS:
             return None
         command: click.Command = import_module(_module_of(cmd_name)).command
         return command
@@ -66,6 +66,10 @@ def _module_of(command: str) -> str:
 @click.version_option(package_name="unbraid")
 def main() -> None:
     """Split busy chat into its conversations, and find the ones that wait for an answer."""
+    # Messages are made by the million and hold no cycles, so most collections would find nothing.
+    gc.set_threshold(50_000)
+    # NumPy would start a pool of threads that nothing here gives work to.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logger = logging.getLogger("unbraid")
     logger.handlers = [_Notes()]
     logger.propagate = False
