@@ -19,12 +19,13 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
+from live import cpu_so_far
 from unbraid.live import Feed
 from unbraid.store import Store
 from writers import repeated
 
 READERS = 20
-POSTS = 100
+POSTS = 30
 
 
 def get(address, body=None):
@@ -32,22 +33,23 @@ def get(address, body=None):
         return response.read()
 
 
-def milliseconds(address, body=None):
-    start = time.perf_counter()
-    get(address, body)
-    return (time.perf_counter() - start) * 1000
+def milliseconds(address, pid):
+    """By the clock, and of the server's CPU, which other work on the machine does not inflate."""
+    start, cpu = time.perf_counter(), cpu_so_far(pid)
+    get(address)
+    return (time.perf_counter() - start) * 1000, (cpu_so_far(pid) - cpu) * 1000
 
 
 def paths_to_time(server):
-    top = json.loads(get(f"{server}/api/threads?limit=1"))[0]
-    where = {"channel": top["channel"], "id": top["thread"]}
+    top = json.loads(get(f"{server}/api/threads?channel=help&limit=200"))[::40]
+    places = [urlencode({"channel": "help", "id": row["thread"]}) for row in top]
     middle = json.loads(get(f"{server}/api/overview"))["messages"] // 2
     return [
         "/",
         "/?state=answered",
         "/?state=open&offset=5000",
-        f"/conversation?{urlencode(where)}",
-        f"/choices?{urlencode(where)}",
+        *(f"/conversation?{place}" for place in places),
+        f"/choices?{places[0]}",
         "/braid",
         f"/braid?channel=help&around={middle}",
         "/search?q=the",
@@ -67,12 +69,10 @@ def crowd(server, paths):
     channel = f"crowd-{time.time_ns()}"
 
     def read(start):
-        times = []
-        for path in cycle(paths[start % len(paths) :] + paths):
+        for done, path in enumerate(cycle(paths[start % len(paths) :] + paths)):
             if posted.is_set():
-                break
-            times.append(milliseconds(server + path))
-        return times
+                return done
+            get(server + path)
 
     with ThreadPoolExecutor(READERS) as pool:
         readers = [pool.submit(read, number) for number in range(READERS)]
@@ -82,7 +82,7 @@ def crowd(server, paths):
                 get(f"{server}/api/messages", [message])
         finally:
             posted.set()
-        reads = sum(len(reader.result()) for reader in readers)
+        reads = sum(reader.result() for reader in readers)
     stored = json.loads(get(f"{server}/api/overview?channel={channel}"))["messages"]
     print(f"{READERS} readers made {reads:,} requests with no error. Stored: {stored} of {POSTS}.")
     if stored != POSTS:
@@ -104,11 +104,14 @@ def main():
         try:
             server = re.search(r"http://[^/]+", process.stderr.readline())[0]
             print(f"{json.loads(get(f'{server}/api/overview'))['messages']:,} messages")
-            print(f"{'ms':<48}{'median':>8}{'worst':>8}")
+            print(f"{'ms':<48}{'median':>8}{'worst':>8}{'CPU':>8}")
             paths = paths_to_time(server)
             for path in paths:
-                times = [milliseconds(server + path) for _ in range(9)]
-                print(f"{path:<48}{statistics.median(times):>8.0f}{max(times):>8.0f}", flush=True)
+                wall, cpu = zip(
+                    *(milliseconds(server + path, process.pid) for _ in range(7)), strict=True
+                )
+                figures = statistics.median(wall), max(wall), statistics.median(cpu)
+                print(f"{path:<48}" + "".join(f"{ms:>8.0f}" for ms in figures), flush=True)
             crowd(server, paths)
         finally:
             process.terminate()

@@ -11,7 +11,11 @@ from pathlib import Path
 from PIL import Image
 
 DOCS = Path(__file__).parent
-WIDTH, HEIGHT, GAP = 1200, 590, 8
+WIDTH, HEIGHT, GAP = 1400, 570, 8
+SCROLL_TO_TOP = """element => {
+    const list = element.closest(".log, .legend");
+    list.scrollTop += element.getBoundingClientRect().top - list.getBoundingClientRect().top - 2;
+}"""
 
 
 def main():
@@ -29,11 +33,12 @@ def main():
         page.goto(f"{address}/?channel=help")
         picture.paste(Image.open(io.BytesIO(page.screenshot())))
         page.goto(f"{address}/braid?channel=help")
-        page.locator(".row", has_text="production is down").evaluate(
-            "row => row.closest('.log').scrollTop = row.offsetTop - row.closest('.log').offsetTop"
-        )
+        for part in (".row", ".legend li"):
+            page.locator(part, has_text="how do I change the timezone").evaluate(SCROLL_TO_TOP)
         picture.paste(Image.open(io.BytesIO(page.screenshot())), (0, HEIGHT + GAP))
-    picture.save(DOCS / "inbox.png", optimize=True)
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2).save(
+        DOCS / "inbox.png", optimize=True
+    )
 
 
 if __name__ == "__main__":

@@ -36,7 +36,8 @@ def hidden(text, *authors):
         ("ana", "これはanaさんです", "これはAさんです"),
         ("🦊", "thanks 🦊!", "thanks A!"),
         ("will", "will: it will work, ask Will. thanks will", "A: it will work, ask A. thanks A"),
-        ("ubuntu", "my ubuntu is slow", "my ubuntu is slow"),
+        ("ubuntu", "ubuntu: my Ubuntu is slow", "A: my Ubuntu is slow"),
+        ("re", "you're right, @re", "you're right, @A"),
         ("ana", "@jo.k and @Bo Lind Can you look? @here", "@X and @X Can you look? @here"),
     ],
 )

@@ -55,7 +55,7 @@ def command(
     from unbraid.web import serve
     from unbraid.web.keeping import kept_if_corrected
 
-    if db is None and len(files) == 1 and is_store(files[0]):
+    if db is None and len(files) == 1 and not any(reading.values()) and is_store(files[0]):
         db, files = files[0], ()
     # Standard input is never the same chat twice.
     source = [os.urandom(8).hex() if file == "-" else str(Path(file).resolve()) for file in files]

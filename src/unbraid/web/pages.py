@@ -57,8 +57,12 @@ def inbox(
 
 
 @router.get("/conversation")
-def conversation(desk: AtDesk, channel: str, id: str, offset: Offset = 0) -> Response:
+def conversation(desk: AtDesk, channel: str, id: str, offset: Offset | None = None) -> Response:
     found = desk.store.conversation(channel, id)
+    if offset is None:
+        offset = (
+            [message.id for message in found.thread.messages].index(id) // _MESSAGES * _MESSAGES
+        )
     # An LLM takes time and money, so it writes only when a button asks it to.
     draft = draft_reply(found.thread, desk.store)
     return _view(

@@ -34,19 +34,24 @@ _THANKS = re.compile(r"\b(?:thanks|thank you|thx|cheers|hi|hey|hello|ask|ping|cc
 # Names that are more often plain words. These count as a mention only where they read as one.
 _EVERYDAY = frozenset(
     """
-    about admin after again all also am an and android any anyone app apple are as at back bad bash
-    be big bill bot box boy bug build but by can cat chat code computer could data day de debian
-    default del der desktop dev did do does done down el error file fine fix for from get git go
-    good got guest guy had has have he hello help her here hey hi him his home hope how ice if in
-    info install is it its just kernel know la laptop let like link linux live log lol mac man mark
-    master max may me more my name need net network new news next nick no nobody none not nothing
-    now null of off oh ok okay old on one open or os our out page pc please python question root
-    run see server she so some someone something sorry sudo support sure system team test thanks
-    that the then there they thing this time to too try two ubuntu unknown up us use user van von
-    want was way we web well what when where who why will win windows with work would yeah yes you
-    your
+    about admin after again all also am an and answer any anyone anything app are as at back bad
+    bar bash be best better big bill boot bot box boy bug build but by can card cat change chat
+    check code computer cool could data day de default del der desk desktop dev did disk do does
+    done down driver el else error every everything file find fine first fix foo for free from full
+    get git go good got great guest guy had haha has have he hello help her here hey hi him his
+    home hope how ice idea if image in info install irc is issue it its just kernel know la laptop
+    last let life like link list live ll log lol look luck mac made make man mark master max may
+    maybe me more much my name need net network never new news next nice nick no nobody none not
+    nothing now null of off oh ok okay old on one only open or os other our out page pc people
+    please problem question re really right root run same see server she should so some someone
+    something sorry ssh start still stuff sudo support sure system team test thank thanks that the
+    then there they thing things think this thought time to today too try trying two under unknown
+    up us use user van ve version very von want was way we web well were what when where which
+    while who why will win with without work works world would wrong yeah yes you your
     """.split()  # noqa: SIM905
 )
+# Of these, a capital says nothing either.
+_PRODUCTS = frozenset(("android", "apple", "debian", "linux", "python", "ubuntu", "windows"))
 
 
 def with_pseudonyms(messages: Iterable[Message], secret: str | bytes | None) -> Iterator[Message]:
@@ -159,7 +164,7 @@ def _short_forms(author: str) -> set[str]:
 
 def _is_everyday(spelling: str) -> bool:
     is_short = spelling.isascii() and len(spelling) < (5 if spelling.isdigit() else 2)
-    return is_short or spelling in _EVERYDAY
+    return is_short or spelling in _EVERYDAY or spelling in _PRODUCTS
 
 
 def _reads_as_name(text: str, start: int, end: int) -> bool:
@@ -169,7 +174,9 @@ def _reads_as_name(text: str, start: int, end: int) -> bool:
     before = text[max(start - 12, 0) : start]
     if before[-1] == "@" or (_THANKS.search(before) and not text[start:end].startswith("you")):
         return True
-    return end - start > 1 and text[start:end].istitle() and before.rstrip(" ")[-1:] not in ".!?\n"
+    word = text[start:end]
+    is_capitalised = len(word) > 1 and word.istitle() and word.lower() not in _PRODUCTS
+    return is_capitalised and before.rstrip(" ")[-1:] not in ".!?\n"
 
 
 def _fold(name: str) -> str:

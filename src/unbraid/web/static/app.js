@@ -124,9 +124,9 @@ if (draft) {
   draft.addEventListener("input", () => sessionStorage.setItem(name, draft.value));
 }
 
-const loom = $("#loom");
-if (loom?.dataset.around !== undefined) {
-  choose(rows().find((row) => row.dataset.id === loom.dataset.around), { scroll: "center" });
+const around = $("[data-around]")?.dataset.around;
+if (around !== undefined) {
+  choose(rows().find((row) => row.dataset.id === around), { scroll: "center" });
 } else if (!new URL(location).searchParams.has("after")) {
   for (const list of $$(".log, .legend")) list.scrollTo({ top: 1e9 });
 }
