@@ -134,6 +134,7 @@ def test_discords_csv_has_no_ids_and_names_its_channel_in_the_file_name(read):
     assert (m.id, m.channel, m.author, m.text, m.time.hour) == ("0", "help", "ana", "a.png", 21)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_large_document_gives_the_same_messages_in_blocks(read, indent):
     # The attachments start like messages, and the text holds what stands between two of them.

@@ -13,16 +13,23 @@ import unbraid
 from sample_exports import save
 from unbraid import UnbraidError
 
-# Reads a file with little memory and time to spare, and prints the error.
+# Reads a file with little memory and time to spare, and prints the outcome.
 CAPPED = """
-import resource, sys, unbraid
+import os, resource, sys, unbraid
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Each thread would reserve memory.
 resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 try:
-    sum(1 for _ in unbraid.read(sys.argv[1]))
+    print(sum(1 for _ in unbraid.read(sys.argv[1])), "messages read")
 except unbraid.UnbraidError as error:
     print(error)
 """
+
+
+def read_capped(path):
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's resource limits")
+    return subprocess.check_output([sys.executable, "-c", CAPPED, path], text=True)
 
 
 def zipped(content, name="chat.log", level=None):
@@ -39,6 +46,7 @@ def zipped(content, name="chat.log", level=None):
         ("\ufeff \n", "chat: is empty"),
         (bytes(range(256)) * 4, "chat: is binary"),
         ("Dear all,\nthe message is below.\n", "chat: is not chat.*--from"),
+        ("Our logs\nlook\nlike\nthis:\n[10:00] <a> hi\n", "chat: is not chat"),
         ("<!DOCTYPE html><html>", "chat: is a web page"),
         ("time,user,score\n1,a,3\n", 'chat: no "text" column \\(found: time, user, score'),
         ('[{"id": "U1", "name": "ana"}]', 'chat, record 1: no "text" field \\(found "id", "name"'),
@@ -86,6 +94,22 @@ def test_a_message_at_the_limit_is_read(read):
         assert [m.text for m in read(content)] == [text]
 
 
+def zulip(content):
+    return [{"id": 1, "sender_full_name": "a", "timestamp": 1709632800, "content": content}]
+
+
+# Within the limits, but made to send a careless pattern or loop into quadratic time.
+AWKWARD = {
+    "notice": lambda: "[10:00] <a> b\n[10:00] (" + "/#" * 400_000,
+    "spaces": lambda: "[10:00] <a> b\n=== a" + " " * 900_000 + "b",
+    "marks": lambda: "[15/03/24, 10:00:00] a: \u200e" + "Nachricht elimin" * 50_000,
+    "brackets": lambda: [{"type": "message", "ts": "1709632800", "text": "<@" * 400_000}],
+    "tag": lambda: zulip("<" + "a" * 900_000),
+    "emoji": lambda: zulip('<span class="emoji-' + "a" * 900_000 + ">"),
+    "one id": lambda: [{"id": 1, "text": str(number)} for number in range(100_000)],
+    "channels": lambda: [{"channel": number, "text": "a"} for number in range(100_000)],
+    "deep time": lambda: '{"text": "a", "time": ' + "[" * 1000 + "]" * 1000 + "}",
+}
 PAST_A_LIMIT = {
     "log message": (lambda: "[10:00] <a> " + "x" * 2_000_000, "1,000,000 characters"),
     "whatsapp message": (lambda: "15/03/24, 10:00 - a: b" + "\nxyz" * 20_000_000, "1,000,000 char"),
@@ -104,9 +128,14 @@ PAST_A_LIMIT = {
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 @pytest.mark.parametrize("case", PAST_A_LIMIT)
 def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_path, case):
     make, cause = PAST_A_LIMIT[case]
-    command = [sys.executable, "-c", CAPPED, save(tmp_path / "chat", make())]
-    assert re.search(cause, subprocess.check_output(command, text=True))
+    assert re.search(cause, read_capped(save(tmp_path / "chat", make())))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_input_ends_within_a_cap_on_memory_and_time(tmp_path, case):
+    outcome = read_capped(save(tmp_path / "chat", AWKWARD[case]()))
+    assert ("where a time should be" if case == "deep time" else "messages read") in outcome

@@ -60,13 +60,21 @@ def test_headers_give_the_day_and_are_not_messages(read):
     ]
 
 
+def test_hexchat_months_in_an_unknown_language_follow_from_the_days(read):
+    header = "**** НАЧАЛО ЗАПИСИ Sun Dec 31 23:50:00 2023\n"
+    messages = read(f"{header}дек 31 23:59:30 <a>\tx\nянв 01 00:00:15 <b>\ty\n")
+    assert [f"{m.time:%F}" for m in messages] == ["2023-12-31", "2024-01-01"]
+
+
 def test_a_log_keeps_its_order_when_the_clock_wraps(read):
     messages = read("[23:58] <a> one\n[00:01] <b> two\n[12:59] <a> three\n[01:00] <b> four\n")
     assert [m.text for m in messages] == ["one", "two", "three", "four"]
 
 
 def test_each_line_of_a_log_has_its_own_encoding(read):
-    messages = read(b"[10:00] <a> r\xc3\xa9sum\xc3\xa9\r\n[10:01] <b> caf\xe9 \x93x\x94\r\n")
+    messages = read(
+        b"[10:00] <a> r\xc3\xa9sum\xc3\xa9\r\n[10:01] <b> caf\xe9 \x93x\x94\r\n\xff\xfe\n"
+    )
     assert [m.text for m in messages] == ["résumé", "café “x”"]
 
 

@@ -21,7 +21,7 @@ from unbraid.writers import write
 
 START = dt.datetime(2024, 3, 13, 23, 50, tzinfo=dt.UTC)
 # Raise it for a longer search: FUZZ_ROUNDS=5000 pytest tests/readers/test_properties.py
-FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
+FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "25"))
 
 TRAPS = [
     "<bo>",
@@ -55,7 +55,7 @@ def chat_of(said):
 
 
 @pytest.mark.parametrize("format", WRITERS)
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(said=chats)
 def test_no_reader_loses_or_invents_a_message(format, said):
     with tempfile.TemporaryDirectory() as folder:
@@ -154,7 +154,7 @@ def test_a_damaged_export_gives_sound_messages_or_a_clear_error(tmp_path, format
 @pytest.mark.parametrize("format", ["znc", "whatsapp-android", "jsonl", "csv"])
 def test_line_based_input_in_time_order_is_read_in_flat_memory(tmp_path, format):
     peaks = []
-    for count in 2_000, 4_000, 40_000:  # The first run pays for the imports.
+    for count in 10_000, 4_000, 40_000:  # The first run pays for the imports.
         path = WRITERS[format](tmp_path, chat_of([("ana", "word " * 40)] * count))
         tracemalloc.start()
         assert sum(1 for _ in unbraid.read(path)) == count

@@ -18,7 +18,7 @@ _USUAL_NAMES = {
     "time": "time timestamp ts date datetime createdat createdutc created sentat sent timestampms "
     "createtime messagedate",
     "date": "date day",
-    "id": "id messageid msgid commentid",
+    "id": "messageid msgid id commentid",
     "reply_to": "replyto inreplyto replytoid inreplytoid replytomessageid replytomsgid "
     "parentid messagereference",
     "channel": "channel channelname room roomname subreddit channelid roomid chatid",
@@ -145,4 +145,4 @@ def as_flag(cell: Any) -> bool:
 def _plain(name: Hashable) -> str:
     """`Created At (UTC)` and `created_at` are the same name."""
     words = unicodedata.normalize("NFKC", str(name)[:200]).casefold()
-    return re.sub(r"(?<=.)[(\[].*|[\W_]", "", words)
+    return re.sub(r"(?<=.)[(\[].*|[\W_]", "", re.sub("#$", "id", words))

@@ -5,19 +5,20 @@ import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, compress, islice
 from typing import NamedTuple
 
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints, NotChat
 from unbraid.readers.columns import BLANKS, Rows, find_columns
 from unbraid.readers.files import File
-from unbraid.readers.tables import OUR_OWN_FIELDS, ROWS_IN_A_BLOCK, read_table
+from unbraid.readers.tables import OUR_OWN_FIELDS, read_table
 from unbraid.readers.text import blocks, head
 
 log = logging.getLogger(__name__)
 
 _TITLE_LINES = 50
+_ROWS_IN_A_BLOCK = 400
 # The apostrophe that `--to csv` puts before what a spreadsheet would run.
 _DEFUSED = re.compile(r"'+(?:[\t\r]|\s*[=+\-@])")
 
@@ -86,6 +87,11 @@ def read(file: File, hints: Hints) -> list[Export]:
     raise faults[0]
 
 
+def _starts(rows: list[list[str]], first: int) -> list[int]:
+    """The line on which each row starts, and then the line after the last."""
+    return list(accumulate(("".join(row).count("\n") + 1 for row in rows), initial=first))
+
+
 class _Table:
     def __init__(self, file: File, header: Header, quoting: str) -> None:
         self.skipped: set[int] = set()
@@ -96,11 +102,22 @@ class _Table:
         self._our_own = OUR_OWN_FIELDS.issubset(header.names)
 
     def blocks(self) -> Iterator[Rows]:
-        header, width = self._header, len(self._header.names)
+        width, title = len(self._header.names), self._header.names[self._text]
+        for rows, numbers in self._parsed():
+            texts = (row[self._text].strip() for row in rows)
+            if set(map(len, rows)) != {width} or not {"", title}.isdisjoint(texts):
+                kept = list(map(self._mend, rows, numbers))
+                rows, numbers = list(compress(rows, kept)), list(compress(numbers, kept))
+            if rows:
+                yield self._block(rows, numbers)
+
+    def _parsed(self) -> Iterator[tuple[list[list[str]], Sequence[int]]]:
+        """Blocks of rows, with the line on which each row starts."""
+        header = self._header
         with self._file.open() as stream:
             texts = blocks(stream, self._file.name)
             if self._quoting == "trimmed":
-                texts = (re.sub(r'"[ ]+$', '"', text, flags=re.MULTILINE) for text in texts)
+                texts = (re.sub(r'" +$', '"', text, flags=re.MULTILINE) for text in texts)
             lines = chain.from_iterable(io.StringIO(text, "") for text in texts)
             reader = csv.reader(
                 islice(lines, header.line + 1, None),
@@ -109,31 +126,30 @@ class _Table:
                 quoting=csv.QUOTE_NONE if self._quoting == "none" else csv.QUOTE_MINIMAL,
                 strict=True,
             )
-            rows, numbers, line = [], [], header.line + 2
-            title, size = header.names[self._text], 0
-            try:
-                for row in reader:
-                    usual = len(row) == width and row[self._text].strip() not in ("", title)
-                    if usual or self._mend(row, line):
-                        rows.append(row)
-                        numbers.append(line)
-                        size += len(row[self._text])
-                    if len(rows) == ROWS_IN_A_BLOCK or size > 1 << 20:
-                        yield self._block(rows, numbers)
-                        rows, numbers, size = [], [], 0
-                    line = header.line + 2 + reader.line_num
-            except csv.Error as error:
-                cause = str(error).partition(" - ")[0]
-                raise _BadQuotes(
-                    f"{self._file.name}, line {line}: a quoted cell does not end properly, or the "
-                    f'file is cut short ({cause}). Inside quotes, write " as "".'
-                ) from None
-        if rows:
-            yield self._block(rows, numbers)
+            end = header.line + 2
+            while True:
+                rows: list[list[str]] = []
+                try:
+                    rows.extend(islice(reader, _ROWS_IN_A_BLOCK))
+                except csv.Error as error:
+                    raise _BadQuotes(
+                        f"{self._file.name}, line {_starts(rows, end)[-1]}: a quoted cell does not "
+                        f"end properly, or the file is cut short ({error}). "
+                        'Inside quotes, write " as "".'
+                    ) from None
+                if not rows:
+                    return
+                start, end = end, header.line + 2 + reader.line_num
+                yield (
+                    rows,
+                    range(start, end) if end - start == len(rows) else _starts(rows, start)[:-1],
+                )
 
     def _mend(self, row: list[str], line: int) -> bool:
         """Give an odd row the header's width. False if it is not a message."""
         names = self._header.names
+        if len(row) == len(names) and row[self._text].strip() not in ("", names[self._text]):
+            return True
         filled = [cell.strip() for cell in row if cell.strip()]
         if not filled or filled == list(filter(None, names)):  # Blank, or the header again.
             return False
@@ -154,7 +170,7 @@ class _Table:
         row[:] = (row + [""] * len(names))[: len(names)]
         return True
 
-    def _block(self, rows: list[list[str]], numbers: list[int]) -> Rows:
+    def _block(self, rows: list[list[str]], numbers: Sequence[int]) -> Rows:
         fields = self._header.fields
 
         def cells(name: str) -> list[str]:
@@ -172,7 +188,7 @@ class _Table:
 
         return Rows(self._header.names, cells, numbers)
 
-    def _ids(self, ids: list[str], numbers: list[int]) -> list[str]:
+    def _ids(self, ids: list[str], numbers: Sequence[int]) -> list[str]:
         """Ids, which a spreadsheet or pandas may have taken for numbers."""
         whole = "\n".join(ids) + "\n"
         if "e+" not in whole.lower() and (self._our_own or ".0\n" not in whole):

@@ -72,6 +72,9 @@ def _reader_of(text: str, hints: Hints) -> str | None:
     header = find_header(lines[:number], hints)
     if header and ("text" in header.fields or (reader is None and len(header.names) > 1)):
         return "delimited"
+    # A README that quotes a few lines of a log is not one.
+    if reader == "irc" and 3 * len(list(_log_lines(lines))) < sum(map(bool, lines[:number])):
+        reader = None
     return reader or ("delimited" if hints.columns else None)
 
 

@@ -4,7 +4,7 @@ import datetime as dt
 import logging
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from unbraid.chat import Message, Time
 from unbraid.errors import UnbraidError
@@ -23,7 +23,7 @@ _STAMPS = {
     "clock": rf"[\[(]?({_CLOCK}(?: ?[AaPp][Mm])?)[\])]?",
     "weechat": rf"({_DAY_AND_CLOCK})(?=\t(?!<[^-]))",
     "dated": rf"\[?({_DAY_AND_CLOCK})\]?",
-    "yearless": rf"([^\W\d]{{3,5}}\.? [ \d]?\d {_CLOCK})",
+    "yearless": rf"((?:[^\W\d]{{3,5}}\.?| ?\d\d?[月월]) [ \d]?\d {_CLOCK})",
     "channel": rf"(\S+ {_DAY}(?: \[{_CLOCK}\])?)",
     "none": "()",
 }
@@ -33,7 +33,7 @@ _EVENT_MARK = re.compile(r"(?:\*\*\*|-!-|-->|<--|<->|=!=|-{1,3}|[→←⇐—])\
 _ACTION_MARK = re.compile(r"(?:\*|===)\s+[~&@%+]?")
 _NOTICE = re.compile(
     r"-([^\s:(/!-][^\s:(/]*?)(?:[:/(]\S*)?-(?:\s|$)"
-    r"|\((\S+)/[#&]\S+\) |--\t\w*Notice\((\S+)\)[^:]*: "
+    r"|\(([^\s/]+)/[#&]\S+\) |--\t(?:Pv)?Notice\(([^\s)]+)\)[^:]*: "
 )
 # Where an action and an event have the same mark, only the wording tells them apart.
 _EVENT_WORDING = re.compile(
@@ -218,9 +218,7 @@ class IrcParser:
             name, day, time_of_day = stamp.split()
             if self._day is None:  # Only the header has the year.
                 return _clock(time_of_day)
-            month = month_number(name)
-            year = self._day.year + (month < self._day.month - 1)
-            self._day = dt.date(year, month, int(day))
+            self._day = _next_such_day(self._day, name, int(day))
             return dt.datetime.combine(self._day, _clock(time_of_day))
         return None
 
@@ -231,6 +229,15 @@ class IrcParser:
             self._day += dt.timedelta(days=1)
         self._hour = clock.hour
         return dt.datetime.combine(self._day, clock)
+
+
+@lru_cache(maxsize=64)
+def _next_such_day(last: dt.date, month_name: str, day: int) -> dt.date:
+    try:
+        month = month_number(month_name)
+    except ValueError:  # In a language that is not known, the day shows when the month changes.
+        month = last.month if day >= last.day - 1 else last.month % 12 + 1
+    return dt.date(last.year + (month < last.month - 1), month, day)
 
 
 def _clock(text: str) -> dt.time:

@@ -37,7 +37,7 @@ def in_time_order(messages: list[Message]) -> list[Message]:
 
 
 def has_repeats(hashes: "array[int]") -> bool:
-    if len(hashes) < 50_000:
+    if len(hashes) < 10_000:
         return len(set(hashes)) < len(hashes)
     import numpy as np  # A set would take ten times the memory.
 

@@ -68,6 +68,10 @@ def _are_sound(messages: list[Message]) -> bool:
         return False
 
 
+def _is_clock(cell: Any) -> bool:
+    return isinstance(cell, str | dt.time) and ":" in str(cell)[1:3]
+
+
 class Converter:
     """Converts the blocks of one file in order, numbering the records that have no id."""
 
@@ -134,12 +138,12 @@ class Converter:
     def time_cells(self, rows: Rows) -> Sequence[Any]:
         cells = self._cells(rows, "time") or [None] * len(rows.numbers)
         days = self._cells(rows, "date")
-        if days is None or days == cells:
+        if days is None:
             return cells
         # A spreadsheet often has the date in one column and the time of day in another.
         return [
             f"{str(day).removesuffix(' 00:00:00')} {cell}"
-            if ":" in str(cell)[1:3] and not is_missing(day) and day
+            if _is_clock(cell) and isinstance(day, str | dt.date) and not is_missing(day) and day
             else cell
             for day, cell in zip(days, cells, strict=True)
         ]
@@ -212,7 +216,7 @@ class Converter:
                 cells = [cell.get(key) if isinstance(cell, Mapping) else None for cell in cells]
         # Records from different programs can name the same field differently.
         for name in names[1:]:
-            if any(cell is None for cell in cells):
+            if NoneType in set(map(type, cells)):
                 pairs = zip(cells, rows.cells(name), strict=True)
                 cells = [other if cell is None else cell for cell, other in pairs]
         return cells

@@ -6,6 +6,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -19,7 +20,7 @@ from unbraid.readers.times import AmbiguousDate, settle_date_order
 
 log = logging.getLogger(__name__)
 
-ROWS_IN_A_BLOCK = 1000
+_ROWS_IN_A_BLOCK = 1000
 OUR_OWN_FIELDS = {"thread", "parent", "confidence"}
 # What some programs write in place of "not a reply".
 _NO_MESSAGE = {"0", "-1"}
@@ -62,7 +63,8 @@ def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hint
             messages = convert.messages(rows)
             if convert.has(rows, "reply_to") and not survey.our_own:
                 for message in messages:
-                    if message.reply_to == message.id or message.reply_to in survey.not_replies:
+                    target = message.reply_to
+                    if target and (target == message.id or target in survey.not_replies):
                         message.reply_to = None
             yield messages
         if (lines := convert.without_text) and not survey.reported:
@@ -71,17 +73,21 @@ def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hint
                 f"{name}: {len(lines):,} record(s) have no text, from {unit} {lines[0]} on."
             )
 
-    def messages() -> Iterable[Message]:
-        found: Iterable[Message] = chain.from_iterable(converted())
-        if not survey.unique:
-            found = with_unique_ids(found, name)
-        if survey.in_order:
-            return found
-        return chain.from_iterable(
-            channel if survey.our_own and _is_log(channel) else in_time_order(channel)
-            for channel in by_channel(found).values()
-        )
+    def streamed() -> Iterable[Message]:
+        return chain.from_iterable(converted())
 
+    @cache
+    def mended() -> Iterable[Message]:
+        found = streamed() if survey.unique else with_unique_ids(streamed(), name)
+        return [
+            message
+            for channel in by_channel(found).values()
+            for message in (
+                channel if survey.our_own and _is_log(channel) else in_time_order(channel)
+            )
+        ]
+
+    messages = streamed if survey.in_order and survey.unique else mended
     if survey.has_channels:
         return Export(name, messages, numbered=not survey.has_ids)
     return Export.of_file(name, origin, messages, numbered=not survey.has_ids)
@@ -95,7 +101,7 @@ def read_records(name: str, origin: Origin, records: Sequence[Any], hints: Hints
                 'a "text" field should be.'
             )
     numbers = range(1, len(records) + 1)
-    parts = (slice(at, at + ROWS_IN_A_BLOCK) for at in range(0, len(records), ROWS_IN_A_BLOCK))
+    parts = (slice(at, at + _ROWS_IN_A_BLOCK) for at in range(0, len(records), _ROWS_IN_A_BLOCK))
     blocks = [Rows.of_dicts(records[part], numbers[part]) for part in parts]
     return read_table(name, "record", origin, lambda: blocks, hints)
 
@@ -111,7 +117,7 @@ def _survey(blocks: Iterable[Rows], converter: Converter) -> _Survey:
         channels, times = converter.channels(rows), converter.times(rows)
         ids = converter.ids(rows, channels)
         survey.has_ids |= converter.has(rows, "id")
-        survey.not_replies = survey.not_replies.difference(survey.not_replies.intersection(ids))
+        survey.not_replies = survey.not_replies.difference(ids)
         id_hashes.extend(map(hash, zip(channels, ids, strict=True)))
         survey.in_order = survey.in_order and _runs_forward(channels, times, latest)
     survey.unique = not has_repeats(id_hashes)

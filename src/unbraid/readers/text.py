@@ -22,8 +22,8 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError:
         from ftfy import guess_bytes
 
-        lines = io.BytesIO(data)
-        text = "".join(line.decode() if line.isascii() else guess_bytes(line)[0] for line in lines)
+        # The space keeps a line that happens to start like UTF-16 from being taken for it.
+        text = "".join(guess_bytes(b" " + line)[0][1:] for line in io.BytesIO(data))
         text = without_surrogates(text)
     return _tidy(text)
 

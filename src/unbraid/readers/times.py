@@ -53,6 +53,8 @@ def parse_time(value: Any, date_order: str | None = None) -> Time:
 
     Instants come out in UTC. Raises ValueError with the cause.
     """
+    if isinstance(value, list | dict):
+        raise ValueError(f"holds a {type(value).__name__} where a time should be")
     try:
         time = _parse(value.strip() if isinstance(value, str) else value, date_order)
         if isinstance(time, dt.time):
@@ -100,7 +102,7 @@ def parse_moment(value: str | Time | dt.date, *, end_of_day: bool = False) -> Ti
 
 def parse_times_quickly(cells: Sequence[Any]) -> list[Any] | None:
     """A whole column at once if it has one of the commonest forms, else None."""
-    with suppress(ValueError, TypeError, OverflowError, OSError, IndexError):
+    with suppress(ValueError, TypeError, OverflowError, OSError, LookupError):
         if isinstance(cells[0], str) and {cell[4] for cell in cells} == {"-"}:
             times = list(map(dt.datetime.fromisoformat, cells))
             if {time.tzinfo for time in times} <= {None, dt.UTC}:

@@ -131,7 +131,7 @@ def _parts(body: str, is_media: bool, group: str | None) -> tuple[str, str, bool
     if not colon or _inside_quotes(name):
         return "", body, True
     author = _clean(name).lstrip()
-    if not text.startswith(_MARK) or is_media or _SENT.match(text, 1):
+    if not text.startswith(_MARK) or is_media or _SENT.match(text, 1, 300):
         return author, text, False
     if name == group:
         return "", text, True

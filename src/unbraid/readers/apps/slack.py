@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,13 @@ _BRACKETS = re.compile(r"<([@#!]|(?=[a-zA-Z][\w+.-]{0,30}:))([^<>|]+)(?:\|([^<>]
 
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
     folder = file.path.parent
-    if folder.parent not in file.shared:
-        file.shared[folder.parent] = _Workspace(file, folder.parent)
-    workspace: _Workspace = file.shared[folder.parent]
+    top = folder.parent if file.origin.day else folder
+    if top not in file.shared:
+        file.shared[top] = _Workspace(file, top)
+    workspace: _Workspace = file.shared[top]
     folder_name = without_surrogates(folder.name)
     id = workspace.channel_of_folder.get(folder_name)
-    in_export = id or workspace.people
+    in_export = id or (file.origin.day and workspace.people)
     channel = workspace.channels[id] if id else folder_name if in_export else file.origin.channel
 
     def convert(record: Record) -> Message:
@@ -50,7 +52,7 @@ def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
 
     messages = convert_all("Slack", file.name, records, convert)
     key = ("slack", id, workspace.team) if id else folder if in_export else file.origin.key
-    return [export_of(file.name, messages, key, without_surrogates(folder.parent.stem))]
+    return [export_of(file.name, messages, key, without_surrogates(top.stem))]
 
 
 class _Workspace:
@@ -63,7 +65,7 @@ class _Workspace:
         for listing in ("org_users", "users", "channels", "groups", "mpims", "dms"):
             if found := file.neighbour(root / f"{listing}.json"):
                 add = self._add_person if listing.endswith("users") else self._add_channel
-                with expecting("Slack", found.name.__str__):
+                with expecting("Slack", partial(str, found.name)):
                     for entry in load_json(found)[0]:
                         add(entry)
 

@@ -24,8 +24,8 @@ _QUOTED_IN_MARKDOWN = re.compile(
 )
 _MENTION = re.compile(r"@_?\*\*([^*|\n]*)(?:\|(\d+))?\*\*|@_?\*([^*\n]+)\*|#\*\*([^*\n]+)\*\*")
 _SAID = re.compile(r"\[([^\]\[]*)\]\([^\s\]]*/near/\d+\)")
-_TAG = re.compile(r"<(/?)(\w+)([^<>]*)>")
-_EMOJI = re.compile(r"emoji-((?:[0-9a-f]{2,5}-?)+)\"")
+_TAG = re.compile(r"<(/?)(\w++)([^<>]*+)>")
+_EMOJI = re.compile(r'emoji-([0-9a-f]{2,5}(?:-[0-9a-f]{2,5}){0,9})"')
 _BLOCKS = {"p", "div", "pre", "li", "tr", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6", "hr"}
 # Link previews, and the parts of a formula that repeat its source.
 _UNSEEN = re.compile(r'class="(?:message_embed|message_inline_image|katex-html)')
@@ -109,7 +109,7 @@ def _html_text(html: str) -> str:
                 lines.pop()
             lines.append((quotes, []))
         elif "emoji-" in attributes and (emoji := _EMOJI.search(attributes)):
-            text = "".join(chr(int(code, 16)) for code in emoji[1].split("-") if code)
+            text = "".join(chr(int(code, 16)) for code in emoji[1].split("-"))
         elif tag in ("td", "th") and not closing and lines[-1][1]:
             text = f" | {text}"
         text = text if in_code else text.strip("\n")
