@@ -1,6 +1,6 @@
 """The headline: `unbraid split` as a whole process, against merely embedding the same messages.
 
-    python benchmarks/speed.py CORPORA/ubuntu/train/*.raw.txt
+python benchmarks/speed.py CORPORA/ubuntu/train/*.raw.txt
 """
 
 import os

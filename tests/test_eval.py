@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from helpers import CORPORA, needs_shared, run
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import CORPORA, needs_shared, run
 from unbraid.evaluation.metrics import Agreement, calibration_error
 from unbraid.evaluation.run import evaluate
 from unbraid.methods.base import Method
@@ -47,7 +47,9 @@ def test_metrics_agree_with_scikit_learn_and_scipy(pairs):
 
     true, predicted = zip(*pairs, strict=True)
     ours = Agreement(true, predicted)
-    assert ours.nmi() == pytest.approx(metrics.normalized_mutual_info_score(true, predicted), abs=1e-9)
+    assert ours.nmi() == pytest.approx(
+        metrics.normalized_mutual_info_score(true, predicted), abs=1e-9
+    )
     assert ours.ari() == pytest.approx(metrics.adjusted_rand_score(true, predicted), abs=1e-9)
     table = metrics.cluster.contingency_matrix(true, predicted)
     best = table[linear_sum_assignment(table, maximize=True)].sum()

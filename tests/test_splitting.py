@@ -4,16 +4,16 @@ import datetime as dt
 import random
 
 import pytest
-from helpers import EXAMPLE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unbraid
+from helpers import EXAMPLE
 from unbraid import Message
 
 START = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
 PEOPLE = ["ana", "bo_", "Chen Wei", "dee42", "eli", "佐藤", ""]
-WORDS = "wifi docker backup why thanks 日本語です ошибка ? @ana bo_: chen, http://x.example".split()
+WORDS = ["wifi", "docker", "backup", "why", "thanks", "日本語です", "ошибка", "?", "@ana", "bo_:", "chen,", "http://x.example"]
 
 
 def chat(*lines, **common):
@@ -94,7 +94,9 @@ def test_a_reply_link_beats_the_model_unless_ignored():
 
 def test_replies_to_a_missing_message_stay_together():
     lost = {"reply_to": "gone"}
-    messages = chat(("ana", "yes", lost), ("bo", "how do I reset a password?"), ("chen", "no", lost))
+    messages = chat(
+        ("ana", "yes", lost), ("bo", "how do I reset a password?"), ("chen", "no", lost)
+    )
     assert groups(messages) == [["0", "2"], ["1"]]
 
 
@@ -109,7 +111,9 @@ def test_a_reply_finds_its_target_however_far_back():
 
 def test_a_topic_is_one_conversation_and_sections_never_join():
     lines = [("ana", "why is the build red?"), ("bo", "ana: a flaky test"), ("chen", "lunch?")]
-    topics = [Message(text, author, topic=t) for (author, text), t in zip(lines, "aba", strict=True)]
+    topics = [
+        Message(text, author, topic=t) for (author, text), t in zip(lines, "aba", strict=True)
+    ]
     assert groups(topics) == [["0", "2"], ["1"]]
     sections = [Message(text, author, section=author) for author, text in lines]
     assert groups(sections) == [["0"], ["1"], ["2"]]

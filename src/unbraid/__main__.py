@@ -1,4 +1,4 @@
-from unbraid.cli import main
+from unbraid.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

@@ -66,11 +66,16 @@ def _module_of(command: str) -> str:
 @click.version_option(package_name="unbraid")
 def main() -> None:
     """Split busy chat into its conversations, and find the ones that wait for an answer."""
-    # Messages are made by the million and hold no cycles, so most collections would find nothing.
-    gc.set_threshold(50_000)
-    # NumPy would start a pool of threads that nothing here gives work to.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logger = logging.getLogger("unbraid")
     logger.handlers = [_Notes()]
     logger.propagate = False
     logger.setLevel(logging.INFO)
+
+
+def start() -> None:
+    """Run as a program of its own, which may change what belongs to the whole process."""
+    # Messages are made by the million and hold no cycles, so most collections would find nothing.
+    gc.set_threshold(50_000)
+    # So that a half-written output is cleared away, as it is on Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    main(prog_name="unbraid")

@@ -20,6 +20,11 @@ def hashed(keys: Array, bits: int = 38) -> Array:
     return (mixed >> np.uint64(64 - bits)).view(np.int64)
 
 
+def eights(octets: Array) -> Array:
+    """A view whose item n is the eight bytes that start at n."""
+    return np.ndarray(len(octets) - 7, dtype="<u8", buffer=octets, strides=(1,))
+
+
 def log(values: Array) -> Array:
     """log(1 + x), scaled to about 1 for the values that chat gives."""
     return np.log(values.astype(np.float32) + 1) * np.float32(0.25)
@@ -56,8 +61,10 @@ class Events:
         base = keys << _ROW_BITS
         return self._sorted.searchsorted(base + last + 1) - self._sorted.searchsorted(base + first)
 
-    def distinct(self) -> tuple[Array, Array]:
-        """Each event once, as keys and rows, sorted by key and then row."""
-        inner = self._sorted[1:-1]
-        inner = inner[inner != self._sorted[:-2]]
-        return inner >> _ROW_BITS, inner & _ROW_MASK
+    def repeats(self, floors: Array) -> tuple[Array, Array, Array]:
+        """Each event once, by key and then row: key, row, and its key's rows since the floor."""
+        events = self._sorted[1:-1]
+        events = events[events != self._sorted[:-2]]
+        rows = events & _ROW_MASK
+        earlier = np.arange(len(events)) - events.searchsorted(events - rows + floors[rows])
+        return events >> _ROW_BITS, rows, earlier

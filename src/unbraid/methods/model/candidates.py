@@ -13,7 +13,7 @@ from unbraid.methods.model.transcript import CANDIDATES, WINDOW
 _DISTANCE_BITS = 7
 
 
-def window_of(values: Array, rows: Array) -> Array:
+def _window_of(values: Array, rows: Array) -> Array:
     """result[n, d - 1] is values[rows[n] - d]."""
     backwards = np.concatenate([values[::-1], np.zeros(WINDOW, dtype=values.dtype)])
     return sliding_window_view(backwards, WINDOW)[len(values) - rows]
@@ -27,27 +27,27 @@ def choose_candidates(
     distance = np.arange(1, WINDOW + 1, dtype=np.int16)
 
     def own(people: Array) -> Array:
-        return people[rows, None].astype(np.int32)
+        return people[rows, None].astype(np.int16)
 
     def not_yet(pointers: Array) -> Array:
         steps = np.where(pointers == NOWHERE, WINDOW, pointers - timeline.rows)
-        return window_of(steps.astype(np.int16), rows) >= distance
+        return _window_of(steps.astype(np.int16), rows) >= distance
 
     latest = not_yet(timeline.successor)
     latest_two = not_yet(timeline.second_successor)
 
-    author = window_of(timeline.author.astype(np.int32), rows)
+    author = _window_of(timeline.author.astype(np.int16), rows)
     by_author = author == own(timeline.author)
     by_named = (author == own(mentions.first)) | (author == own(mentions.second))
     by_partner = author == own(exchanges.last_addressee)
     by_partner |= author == own(exchanges.last_addresser)
     by_partner |= author == own(exchanges.next_addressee)
     by_partner |= author == own(exchanges.next_addresser)
-    to_author = window_of(mentions.first.astype(np.int32), rows) == own(timeline.author)
+    to_author = _window_of(mentions.first.astype(np.int16), rows) == own(timeline.author)
 
-    priority = (overlap.shared[rows, 1:] >> 3).clip(0, 24)
-    priority += (70 - 9 * np.log2(distance)).astype(np.int16)
-    for points, holds in (
+    priority = np.minimum(overlap.shared[rows, 1:] >> 3, 24).astype(np.uint8)
+    priority += (70 - 9 * np.log2(distance)).astype(np.uint8)
+    for points, holds in (  # All together they stay within a byte.
         (7, latest),
         (8, by_author),
         (30, by_author & latest),
@@ -57,8 +57,8 @@ def choose_candidates(
         (16, by_partner & latest_two),
         (22, to_author),
     ):
-        priority += holds * np.int16(points)
-    ranked = (priority << _DISTANCE_BITS | WINDOW - distance).astype(np.int32)
+        priority += holds.view(np.uint8) * np.uint8(points)
+    ranked = priority.astype(np.int32) << _DISTANCE_BITS | WINDOW - distance
     ranked *= distance <= timeline.reach[:, None].clip(0, WINDOW).astype(np.int16)
     best = np.sort(ranked, axis=1)[:, : -CANDIDATES - 2 : -1]
     distances = np.roll(np.where(best > 0, WINDOW - (best & (1 << _DISTANCE_BITS) - 1), 0), 1, 1)

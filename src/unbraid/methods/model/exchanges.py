@@ -12,7 +12,6 @@ class Exchanges:
 
     def __init__(self, timeline: Timeline, mentions: Mentions) -> None:
         author, rows = timeline.author, timeline.rows
-        self._people = len(timeline.names.first)
         naming = np.flatnonzero(mentions.first != NOBODY)
         named = mentions.first[naming]
         bounds = author, rows, timeline.floor, timeline.ceiling
@@ -23,16 +22,6 @@ class Exchanges:
         self.next_addressee = _at(mentions.first, self.next_naming)
         self.last_addresser = _at(author, self.last_named)
         self.next_addresser = _at(author, self.next_named)
-
-        self.addresses = Events(self.pair(author[naming], named), naming)
-        follows = np.flatnonzero(rows > timeline.floor)
-        self.adjacent = Events(self.either_way(author[follows], author[follows - 1]), follows)
-
-    def pair(self, speaker: Array, listener: Array) -> Array:
-        return speaker * self._people + listener
-
-    def either_way(self, one: Array, other: Array) -> Array:
-        return self.pair(np.minimum(one, other), np.maximum(one, other))
 
 
 def _at(people: Array, rows: Array) -> Array:

@@ -11,8 +11,8 @@ from pathlib import Path
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Batch, Method, Stretch
 from unbraid.methods.model.decode import Option, Tally, calibration_table, tallies
-from unbraid.methods.model.file import ModelFile
-from unbraid.methods.model.scorer import Chances, score
+from unbraid.methods.model.file import ModelFile, damaged
+from unbraid.methods.model.scorer import Chances, open_session, score
 from unbraid.methods.model.transcript import HISTORY, LOOK_AHEAD, Transcript, transcribe
 from unbraid.methods.model.workers import Workers, start_workers
 
@@ -39,6 +39,10 @@ class Model(Method):
     ) -> None:
         file = path if isinstance(path, ModelFile) else ModelFile.load(path)
         self._network = file.network
+        try:
+            open_session(file.network)
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise damaged(str(path), error) from error
         self._confidence = calibration_table(file.slope, file.offset, _CHANCE_STEPS)
         self._where = workers, cluster
 

@@ -20,9 +20,7 @@ class Overlap:
         stems = words.packed[useful] & FIRST_BYTES[_STEM_LETTERS]
         # The key carries the stem's length in its low bits, since longer words tend to be rarer.
         keys = hashed(stems, 35) << 3 | words.length[useful].clip(0, _STEM_LETTERS)
-        uses = Events(keys, words.row[useful])
-        key, row = uses.distinct()
-        earlier_uses = Events(key, row).count(key, timeline.floor[row], row - 1)
+        key, row, earlier_uses = Events(keys, words.row[useful]).repeats(timeline.floor)
         weight = (key & 7) * 48 // (earlier_uses + 2)
 
         cells, weights = [], []

@@ -6,12 +6,17 @@ from itertools import chain
 import numpy as np
 
 from unbraid.methods.model.arrays import NOWHERE, Array, log, nearness
-from unbraid.methods.model.candidates import window_of
 from unbraid.methods.model.exchanges import Exchanges
 from unbraid.methods.model.mentions import NOBODY, Mentions
 from unbraid.methods.model.overlap import Overlap
 from unbraid.methods.model.timeline import Timeline
-from unbraid.methods.model.transcript import WINDOW
+from unbraid.methods.model.transcript import LOOK_AHEAD, WINDOW
+from unbraid.methods.model.turns import LONGEST_SPAN, Turns, before_first, nearest
+
+_BIT_LENGTHS = np.array([distance.bit_length() for distance in range(WINDOW + 1)])
+_BITS = np.arange(65)
+_NEARNESS = nearness(_BITS, _BITS < 64)
+_LOGS = log(_BITS) * 2
 
 
 class Pairs:
@@ -34,7 +39,9 @@ class Pairs:
 
     def features(self) -> Array:
         """One plane for each feature, which is how they are cheapest to make."""
-        planes = list(chain(self._place(), self._names(), self._turns(), self._words()))
+        planes = list(
+            chain(self._place(), self._names(), self._turns(), self._dialogue(), self._words())
+        )
         features = np.empty((len(planes), *self._distance.shape), dtype=np.float32)
         for index, plane in enumerate(planes):
             features[index] = plane
@@ -48,11 +55,7 @@ class Pairs:
         elapsed = log(timeline.clock[i] - timeline.clock[j])
         yield elapsed
         yield np.maximum(elapsed - 1.5, 0)
-        # The longest silence between the two.
-        pauses = window_of(np.roll(timeline.log_pause, -1).astype(np.uint8), timeline.scored)
-        longest = np.maximum.accumulate(pauses, axis=1)
-        longest = longest.ravel().take(np.arange(len(i))[:, None] * WINDOW + distance - 1)
-        yield longest * (distance > 0) * np.float32(1 / 46)
+        yield _largest_between(timeline.log_pause, j, i) * np.float32(1 / 46)
 
     def _names(self) -> Iterator[Array]:
         timeline, mentions, exchanges = self._timeline, self._mentions, self._exchanges
@@ -76,14 +79,6 @@ class Pairs:
         yield exchanges.last_addressee[j] == writer
         yield (exchanges.last_addresser[j] == i_names) & (i_names != NOBODY)
 
-        floor, ceiling = np.maximum(timeline.floor[i], i - WINDOW), timeline.ceiling[i]
-        for speaker, listener in ((writer, other), (other, writer)):
-            pair = exchanges.pair(speaker, listener)
-            before, after = exchanges.addresses.around(pair, i, floor, ceiling)
-            yield nearness(i - before, before != NOWHERE)
-            yield nearness(after - i, after != NOWHERE)
-            yield before > j
-
         # Typos and short forms that no alias caught.
         words, names = timeline.words, timeline.names
         opening = np.append(words.packed, np.uint64(0))[words.first[:-1]] * (words.counts > 0)
@@ -104,31 +99,32 @@ class Pairs:
         named_since = self._exchanges.next_named[j]
         yield (named_since != NOWHERE) & (named_since < i)
 
-        # Two people in a dialogue take turns, before this message and after it.
-        floor, ceiling = timeline.floor[i], timeline.ceiling[i]
-        last, coming = timeline.turns.around(self._other, i, floor, ceiling)
-        yield nearness(i - last, last != NOWHERE)
-        yield nearness(coming - i, coming != NOWHERE)
-        alternating = last > previous[i]
-        before_last = previous[last]
-        for holds in (
-            previous[i] > before_last,
-            before_last > earlier[i],
-            earlier[i] > earlier[last],
-        ):
-            alternating = alternating & holds
-            yield alternating
-        upcoming = timeline.next[i]
-        alternating = (coming != NOWHERE) & ((coming < upcoming) | (upcoming == NOWHERE))
-        yield alternating
-        after_coming = timeline.successor[coming]
-        yield alternating & (upcoming != NOWHERE) & ((after_coming > upcoming) | (after_coming < 0))
-
-        both = self._exchanges.either_way(self._writer, self._other)
-        yield log(self._exchanges.adjacent.count(both, np.maximum(floor, i - WINDOW), ceiling))
-        # How alike the two are in how much they have said.
-        turns = timeline.turns.count(timeline.author, timeline.floor, timeline.rows)
-        yield np.abs(log(turns)[i] - log(turns)[j])
+    def _dialogue(self) -> Iterator[Array]:
+        """Two people in one conversation address each other, and take turns."""
+        timeline, rows = self._timeline, self._timeline.scored
+        author, named, other = timeline.author, self._mentions.first, self._other
+        from_the_end = len(author) - 1 - rows
+        past = Turns(
+            author[::-1],
+            named[::-1],
+            other,
+            from_the_end,
+            rows - timeline.floor[rows],
+            LONGEST_SPAN,
+        )
+        future = Turns(author, named, other, rows, timeline.ceiling[rows] - rows, LOOK_AHEAD)
+        for turns in (past, future):
+            for masks in (turns.wrote, turns.addressed_other(), turns.addressed_writer()):
+                yield _NEARNESS.take(nearest(masks))
+            yield _count(turns.wrote)
+            yield _count(turns.side_by_side())
+            writer_twice, other_twice = turns.out_of_turn()
+            yield _count(writer_twice)
+            yield _count(other_twice)
+            yield _count(turns.wrote & before_first(writer_twice | other_twice))
+        yield _count(past.addressed_other() | past.addressed_writer())
+        yield nearest(past.addressed_other()) < self._distance.clip(0, 64)
+        yield nearest(past.addressed_writer()) < self._distance.clip(0, 64)
 
     def _words(self) -> Iterator[Array]:
         timeline, overlap, i, j = self._timeline, self._overlap, self._i, self._j
@@ -139,6 +135,21 @@ class Pairs:
         yield log(overlap.between(i, timeline.previous[j]) >> 3)
         yield log(overlap.between(timeline.previous[i], j) >> 3)
         yield log(overlap.between(timeline.next[i], j) >> 3)
+
+
+def _largest_between(values: Array, after: Array, last: Array) -> Array:
+    """The largest value in each span of rows, from two overlapping runs of a power of two."""
+    runs = np.zeros((WINDOW.bit_length() + 1, len(values)), dtype=np.uint8)
+    runs[1] = values  # runs[n, row] covers the 2 ** (n - 1) rows that end at that row.
+    for level in range(2, len(runs)):
+        runs[level] = np.maximum(runs[level - 1], np.roll(runs[level - 1], 1 << level - 2))
+    levels = _BIT_LENGTHS.take(last - after)
+    start = levels * len(values)
+    return np.maximum(runs.take(start + last), runs.take(start + after + (1 << levels >> 1)))
+
+
+def _count(masks: Array) -> Array:
+    return _LOGS.take(np.bitwise_count(masks))
 
 
 def _letter_pairs(packed: Array) -> Array:

@@ -1,11 +1,11 @@
 """Cut many texts into words at once, in any script, without a word list."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
-from unbraid.methods.model.arrays import Array, hashed
+from unbraid.methods.model.arrays import Array, eights, hashed
 
 _OTHER, _LETTER, _UNSPACED = 0, 1, 2
 _LAST_CODE = 0xFFFF
@@ -26,7 +26,7 @@ _RANGES = (
 FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
 
 
-@dataclass(slots=True)
+@dataclass
 class Tokens:
     """The words of some texts, in order. Scripts without spaces give pairs of characters."""
 
@@ -39,11 +39,11 @@ class Tokens:
     packed: Array  # its first eight letters, one to a byte,
     key: Array  # and a hash of all of it.
 
-    @property
+    @cached_property
     def counts(self) -> Array:
         return np.diff(self.first)
 
-    @property
+    @cached_property
     def position(self) -> Array:
         return np.arange(len(self.row)) - self.first[self.row]
 
@@ -83,10 +83,9 @@ def tokenize(texts: list[str]) -> Tokens:
     length = end - start + (is_pair & unspaced[end])
 
     # Within one alphabet, the low byte tells letters apart.
-    low_bytes = codes.astype(np.uint8)
-    eights = np.ndarray(len(codes) - 7, dtype="<u8", buffer=low_bytes, strides=(1,))
-    packed = eights[start] & FIRST_BYTES.take(length, mode="clip")
-    rest = eights[start + 8] & FIRST_BYTES.take(length - 8, mode="clip")
+    letters = eights(codes.astype(np.uint8))
+    packed = letters[start] & FIRST_BYTES.take(length, mode="clip")
+    rest = letters[start + 8] & FIRST_BYTES.take(length - 8, mode="clip")
     pairs = start[is_pair]
     packed[is_pair] = codes[pairs] | (codes[pairs + 1] * unspaced[pairs + 1]) << 16
 

@@ -9,7 +9,7 @@ from unbraid.methods.base import Stretch
 WINDOW = 100  # A parent is sought among this many earlier messages.
 MEMORY = 200  # Names, habits and the rarity of words are learned from this many.
 LOOK_AHEAD = 32
-CANDIDATES = 15  # The likeliest of the window, which the network then scores.
+CANDIDATES = 11  # The likeliest of the window, which the network then scores.
 
 # The second round reads the first round over a window, which reads a window further back.
 NETWORK_CONTEXT = 2 * WINDOW

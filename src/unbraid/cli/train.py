@@ -1,0 +1,57 @@
+"""`unbraid train`"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from unbraid.cli.input_options import input_options
+from unbraid.cli.progress import show_progress
+from unbraid.terminal import printable
+
+
+@click.command("train")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    metavar="MODEL",
+    type=click.Path(dir_okay=False, path_type=Path),
+    required=True,
+    help="Where to write the model.",
+)
+@click.option("--start-from", metavar="MODEL", help='A model to adapt: "bundled", or a path.')
+@click.option("--steps", type=click.IntRange(min=1), help="[default: by the number of labels]")
+@click.option(
+    "--teachers",
+    type=click.IntRange(min=0),
+    default=0,
+    help="Networks to train first, which label the context before each log's labelled part.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
+@input_options
+def command(paths: tuple[str, ...], output: Path, reading: dict[str, Any], **settings: Any) -> None:
+    """Train the model, or adapt it to your own channel.
+
+    PATH is labelled chat, an export with reply links, a store with corrections, or a folder of
+    corpora with train and dev folders.
+    """
+    from unbraid.training.model.run import train
+
+    outcome = train(
+        paths, output, progress=partial(show_progress, unit="steps"), **settings, **reading
+    )
+    start = settings["start_from"] or "bundled"
+    click.echo(f"On held-back messages, before ({printable(start)}) and after:")
+    for name, after in outcome.after.items():
+        before = outcome.before[name]
+        click.echo(
+            f"  {printable(name)}, {after.messages:,} messages: "
+            f"placed right {before.placed_right:.1%} -> {after.placed_right:.1%}, "
+            f"one-to-one {before.one_to_one:.1%} -> {after.one_to_one:.1%}"
+        )
+    if outcome.improved:
+        click.echo(f"The new model is better. Use it with --model {output}")
+    else:
+        click.echo(f"The new model, in {output}, is no better. Keep using the one before.")

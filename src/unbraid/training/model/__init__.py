@@ -1,0 +1,1 @@
+"""Train the small model. Only `unbraid train` needs this package, and torch."""

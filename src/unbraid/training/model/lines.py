@@ -1,0 +1,66 @@
+"""Labelled logs in the form that training cuts up and varies."""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+
+from unbraid.evaluation.corpus import LabelledLog
+from unbraid.methods.model.transcript import NO_TIME, excerpt, pauses_of
+
+_WORD = re.compile(r"@?([^\s@:,;>.!?()]+)[:,;>]*\s*")
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """A message and what is known of its place. Variations share it and never change it."""
+
+    text: str
+    unaddressed: str  # The text with no names in it.
+    author: str
+    clock: int | None
+    key: int  # Unique among all logs.
+    thread: int | None  # The key of its conversation's first message, where known.
+    parents: tuple[int, ...] = ()  # The keys of its true parents, where known.
+    taught: bool = False  # The network is to learn this line's place.
+
+    def as_context(self) -> "Line":
+        return Line(self.text, self.unaddressed, self.author, self.clock, self.key, self.thread)
+
+    def answers(self, other: "Line") -> bool:
+        return other.key in self.parents if self.parents else other.thread == self.thread
+
+
+def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
+    """The log without its system events, which the model never sees."""
+    kept = {index: message for index, message in enumerate(log.messages) if not message.system}
+    key_of = {message.id: first_key + index for index, message in enumerate(log.messages)}
+    parents: dict[int, list[int]] = {}
+    for reply, parent in sorted(log.links):
+        parents.setdefault(reply, []).append(first_key + parent)
+    # Where only some replies carry a link, what they point at need not start a conversation.
+    taught = set(parents if log.partial and log.links else log.scored)
+    names = {message.author.lower() for message in kept.values()}
+    pauses = pauses_of(list(kept.values()))
+    timed = any(pause != NO_TIME for pause in pauses)
+    clocks = accumulate(max(pause, 0) for pause in pauses)
+    return [
+        Line(
+            text=excerpt(message.text),
+            unaddressed=_without_names(excerpt(message.text), names),
+            author=message.author,
+            clock=clock if timed else None,
+            key=first_key + index,
+            thread=key_of.get(message.label or ""),
+            parents=tuple(parents.get(index, ())),
+            taught=index in taught,
+        )
+        for (index, message), clock in zip(kept.items(), clocks, strict=True)
+    ]
+
+
+def _without_names(text: str, names: set[str]) -> str:
+    def unless_a_name(word: re.Match[str]) -> str:
+        named = word[1].lower() in names or word[0].startswith("@")
+        return "" if named or (word.start() == 0 and word[0].endswith(": ")) else word[0]
+
+    return _WORD.sub(unless_a_name, text).strip(" |") or text

@@ -1,0 +1,87 @@
+"""The order of training: teachers label what people did not, then one network learns from both."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from unbraid.evaluation.corpus import LabelledLog
+from unbraid.evaluation.run import predict
+from unbraid.methods.model import Model
+from unbraid.methods.model.file import ModelFile
+from unbraid.training.model.examples import Examples
+from unbraid.training.model.export import from_onnx, to_onnx
+from unbraid.training.model.fit import fit
+from unbraid.training.model.network import Network
+
+logger = logging.getLogger(__name__)
+
+Corpus = Sequence[LabelledLog]
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    rate: float
+    variety: float  # The share of examples that are varied.
+    labels_per_step: int
+    most_steps: int
+
+    def steps(self, corpora: Sequence[Corpus]) -> int:
+        labels = sum(len(log.scored) for corpus in corpora for log in corpus)
+        return min(max(labels // self.labels_per_step, _FEWEST_STEPS), self.most_steps)
+
+
+_FEWEST_STEPS = 50
+_FROM_NOTHING = _Schedule(rate=6e-3, variety=0.85, labels_per_step=5, most_steps=4000)
+_ADAPTING = _Schedule(rate=1e-3, variety=0.3, labels_per_step=10, most_steps=1500)
+_STUDENT_STEPS = 3  # Times a teacher's, since the student has about that much more to learn from.
+_UNTRUSTED_START = 30  # A log's first lines answer lines that the teachers cannot see.
+
+
+def learn(
+    corpora: Sequence[Corpus],
+    start: ModelFile | None,
+    *,
+    steps: int | None,
+    teachers: int,
+    seed: int,
+    progress: Callable[[range], Iterable[int]],
+) -> bytes:
+    """A trained network, as ONNX."""
+    # The layers are too small for threads to help, and one thread makes a seed repeat exactly.
+    torch.set_num_threads(1)
+    schedule = _ADAPTING if start else _FROM_NOTHING
+    steps = steps or schedule.steps(corpora)
+
+    def trained(corpora: Sequence[Corpus], steps: int, number: int) -> Network:
+        own_seed = seed * 1000 + number
+        torch.manual_seed(own_seed)
+        network = from_onnx(start.network) if start else Network()
+        examples = Examples(corpora, own_seed, schedule.variety)
+        fit(network, examples, steps, schedule.rate, progress)
+        return network
+
+    if teachers:
+        ensemble = []
+        for number in range(1, teachers + 1):
+            logger.info("Training teacher %d of %d.", number, teachers)
+            ensemble.append(trained(corpora, steps, number))
+        logs = [log for corpus in corpora for log in corpus]
+        corpora = [*corpora, list(_model_labelled(logs, Model(ModelFile(to_onnx(*ensemble)))))]
+        steps *= _STUDENT_STEPS
+    logger.info("Training for %d steps.", steps)
+    return to_onnx(trained(corpora, steps, 0))
+
+
+def _model_labelled(logs: Sequence[LabelledLog], teacher: Model) -> Iterator[LabelledLog]:
+    """The context before each log's labelled part, as the teacher splits it."""
+    logs = [log for log in logs if log.scored[0] > _UNTRUSTED_START]
+    for log, placed in zip(logs, predict(logs, teacher), strict=True):
+        messages = [placed[index] for index in range(log.scored[0])]
+        index_of = {message.id: index for index, message in enumerate(messages)}
+        for message in messages:
+            message.label = message.thread
+        links = {(index, index_of[m.parent or m.id]) for index, m in enumerate(messages)}
+        scored = list(range(_UNTRUSTED_START, len(messages)))
+        yield LabelledLog(log.name, messages, scored, links, partial=False)
