@@ -21,7 +21,7 @@ _CONFIG = """
 <sslprofile name="tls" provider="gnutls" certfile="cert.pem" keyfile="key.pem">
 <bind address="127.0.0.1" port="{port}">
 <bind address="127.0.0.1" port="{tls_port}" sslprofile="tls">
-<connect allow="*" resolvehostnames="no" localmax="500" globalmax="500" pingfreq="5"
+<connect allow="*" resolvehostnames="no" localmax="500" globalmax="500" pingfreq="900"
          threshold="100000" commandrate="100000000" recvq="1M">
 """
 
