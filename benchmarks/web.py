@@ -14,7 +14,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
@@ -69,10 +68,11 @@ def crowd(server, paths):
     channel = f"crowd-{time.time_ns()}"
 
     def read(start):
-        for done, path in enumerate(cycle(paths[start % len(paths) :] + paths)):
-            if posted.is_set():
-                return done
-            get(server + path)
+        done = 0
+        while not posted.is_set():
+            get(server + paths[(start + done) % len(paths)])
+            done += 1
+        return done
 
     with ThreadPoolExecutor(READERS) as pool:
         readers = [pool.submit(read, number) for number in range(READERS)]

@@ -10,7 +10,10 @@ let revision = null;
 let refreshedAt = 0;
 let latest = 0;
 
-export async function refresh() {
+// After a change. If the server has gone since, the next poll says so and tries again.
+export const refresh = () => update().catch(() => (revision = null));
+
+async function update() {
   const turn = ++latest;
   const address = new URL(location);
   if ($("[data-start]")) address.searchParams.set("start", $("[data-start]").dataset.start);
@@ -67,7 +70,7 @@ async function poll() {
       const response = await fetch("/api/revision");
       if (response.status === 401) return location.reload();
       const now = await response.json();
-      if (now !== revision || Date.now() - refreshedAt > CLOCK_MS) await refresh();
+      if (now !== revision || Date.now() - refreshedAt > CLOCK_MS) await update();
       revision = now;
       $("#offline").hidden = true;
     }
