@@ -13,7 +13,7 @@ from statistics import fmean, median, stdev
 
 import unbraid
 from unbraid.drafting import draft_reply, find_similar
-from unbraid.drafting.reply import INSTRUCTIONS, prompt_ending, prompt_line
+from unbraid.drafting.reply import INSTRUCTIONS, prompt_ending, prompt_line, without_echo
 from unbraid.drafting.similar import question_of
 from unbraid.evaluation.corpus import read_labelled
 from unbraid.llm.choose import open_llm
@@ -24,7 +24,7 @@ from unbraid.training.mix import interleave, labelled_threads
 from unbraid.triage import OPEN_STATES, Settings, assess
 
 WINDOW = 100
-REPLY_TOKENS = 40
+REPLY_TOKENS = 48
 
 
 def as_thread(messages):
@@ -76,7 +76,7 @@ def compare_prompts(chosen, archive, llm):
 
     def window(earlier, channel, similar):
         prompt = window_prompt(earlier, channel, WINDOW)
-        return llm.write(INSTRUCTIONS, prompt, max_tokens=REPLY_TOKENS)
+        return without_echo(llm.write(INSTRUCTIONS, prompt, max_tokens=REPLY_TOKENS), prompt)
 
     real = [reply.text for _, _, reply in chosen]
     matches = [find_similar(as_thread(earlier), archive) for earlier, _, _ in chosen]

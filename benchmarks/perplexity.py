@@ -18,7 +18,7 @@ from unbraid.llm.local_transcript import Transcript
 from unbraid.methods.perplexity import RULES, Perplexity
 from unbraid.topics import DEFAULT_SHORT_PROMPT, SHORT_PROMPTS, topic_words
 
-REREAD_EVERY = 20
+REREAD_EVERY = 40
 
 
 def part(log, count):

@@ -155,6 +155,15 @@ def test_an_llm_writes_from_the_short_prompt_and_the_sources_are_named(chat):
     assert output.endswith("Turn off \ufffd[2Jpower saving.\n")
 
 
+def test_a_quotation_of_the_chat_is_cut_from_the_start_of_a_draft():
+    class Parrot(Recorder):
+        def complete(self, request):
+            return Reply('"ana": "Why does grub hang?"\n\ngrub\nneeds reinstalling.')
+
+    result = draft_reply(thread("t", "ana: why does grub hang?"), llm=LLM(Parrot()))
+    assert result.reply == "grub\nneeds reinstalling."
+
+
 def test_a_long_conversation_becomes_its_topic_question_and_last_messages():
     turns = [f"{'bo' if n % 2 else 'ana'}: printer detail {n}." for n in range(1, 41)]
     long, model = thread("t", "ana: why does my printer jam?", *turns), Recorder()

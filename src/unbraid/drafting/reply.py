@@ -1,6 +1,8 @@
 """Draft a reply from a short prompt: topic words, the last messages and earlier answers."""
 
+import re
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 from unbraid.chat import Message, Thread
@@ -19,6 +21,7 @@ INSTRUCTIONS = (
 _EARLIER, _CONVERSATION = "Earlier answers:", "Conversation:"
 _LAST_MESSAGES = 4
 _TOKENS_OF_A_NAME = 12
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{3,32}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,18 +67,35 @@ def draft_reply(
 
     def attempt(tokens: int) -> Draft:
         prompt, shown = _prompt(question, last, words, found, tokens)
-        return Draft(thread, found, llm.write(INSTRUCTIONS, prompt, max_tokens=max_tokens), shown)
+        reply = llm.write(INSTRUCTIONS, prompt, max_tokens=max_tokens)
+        return Draft(thread, found, without_echo(reply, prompt), shown)
 
     return llm.within_context(attempt)
 
 
 def prompt_line(message: Message, tokens: int) -> str:
-    return f"{quote(message.author, _TOKENS_OF_A_NAME)}: {quote(message.text, tokens)}"
+    return f"{_name(message)}: {quote(message.text, tokens)}"
 
 
 def prompt_ending(question: Message) -> str:
     """Asked for "a reply to ana" instead, a small model copies the chat."""
-    return f"\nI am {quote(question.author, _TOKENS_OF_A_NAME)}. What do you suggest that I do?"
+    return f"\nI am {_name(question)}. What do you suggest that I do?"
+
+
+def without_echo(reply: str, prompt: str) -> str:
+    """Small models often open by quoting a line of the chat, which nobody would post."""
+    chat = prompt.rpartition(f"{_CONVERSATION}\n")[2].replace('"', "").casefold()
+    lines = reply.split("\n")
+    own = dropwhile(
+        lambda line: line[-1:] in '"' and line.replace('"', "").casefold() in chat, lines
+    )
+    return "\n".join(own) or reply
+
+
+def _name(message: Message) -> str:
+    """Quotes around every name make the chat look like data, which a small model continues."""
+    author = message.author
+    return author if _PLAIN_NAME.fullmatch(author) else quote(author, _TOKENS_OF_A_NAME)
 
 
 def _prompt(
