@@ -22,7 +22,6 @@ from llm_server import LLMServer, Oracle
 RUNS = {
     "hybrid": ("whole", "hybrid", {}),
     "hybrid-0.1": ("whole", "hybrid", {"llm_share": 0.1}),
-    "hybrid-0.5": ("whole", "hybrid", {"llm_share": 0.5}),
     "direct-assignment": ("whole", "direct-assignment", {}),
     "best-response": ("whole", "best-response", {}),
     "chunks:direct-assignment": ("chunks", "direct-assignment", {}),

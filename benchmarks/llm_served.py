@@ -1,6 +1,6 @@
 """Score the LLM methods on the start of a labelled log, with a real model on a real server.
 
-    python benchmarks/llm_served.py LABELLED_LOG --llm NAME --base-url URL [--messages 25]
+    python benchmarks/llm_served.py LABELLED_LOG --llm NAME --base-url URL [--messages 20]
 
 `unbraid eval` scores whole logs. This cuts one short, for a server that is too slow for that.
 """
@@ -27,11 +27,11 @@ def main():
     parser.add_argument("log")
     parser.add_argument("--llm", required=True)
     parser.add_argument("--base-url")
-    parser.add_argument("--messages", type=int, default=25)
-    parser.add_argument("--prompt-tokens", type=int, default=1200)
+    parser.add_argument("--messages", type=int, default=20)
+    parser.add_argument("--prompt-tokens", type=int, default=900)
     arguments = parser.parse_args()
     log = read_labelled(arguments.log)[0]
-    logs = [replace(log, scored=log.scored[: arguments.messages])]
+    logs = [replace(log, scored=log.scored[: arguments.messages], links=set())]
 
     def report(title, method):
         scores = score(logs, predict(logs, method, "chunks"))

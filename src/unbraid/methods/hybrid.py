@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 SHARE = 0.25
 _CONVERSATIONS_OFFERED = 4
 _LATEST_SHOWN = 3
+_LEAST_DOUBT = 0.005  # Confidences have two decimals.
 
 
 class Hybrid(Asking):
@@ -43,8 +44,8 @@ class Hybrid(Asking):
         for index, options in self._model.rank(stretch):
             best = options[0]
             chosen = None
-            if index < ready and len(options) > 1 and allowance.covers(best.confidence):
-                offered = [option.parent for option in options if option.parent]
+            offered = [option.parent for option in options if option.parent]
+            if 0 < index < ready and allowance.covers(best.confidence, has_choice=bool(offered)):
                 ask = partial(self._ask, stretch, index, offered[:_CONVERSATIONS_OFFERED])
                 chosen = self.llm.within_context(ask)
                 self._count(answered=chosen is not None)
@@ -86,15 +87,16 @@ class Hybrid(Asking):
 class _Allowance:
     """Picks the least sure messages of a stream, without ever going over its share.
 
-    Each message earns `share` of a call. The more calls are saved up, the surer the model must
-    be to decide alone, so the bar finds the level that suits the channel.
+    Each message earns `share` of a call. Each call that is saved up halves the doubt that earns
+    one, so the bar finds the level that suits the channel, and few go unspent.
     """
 
     share: float
     saved: float = 0.0
 
-    def covers(self, confidence: float) -> bool:
+    def covers(self, confidence: float, *, has_choice: bool) -> bool:
         self.saved += self.share
-        ask = self.saved >= 1 and confidence <= self.saved / (self.saved + 1 - self.share)
+        doubt = max(1 - confidence, _LEAST_DOUBT)
+        ask = has_choice and self.saved >= 1 and doubt >= (1 - self.share) * 0.5**self.saved
         self.saved -= ask
         return ask
