@@ -123,6 +123,11 @@ def test_the_answer_that_a_person_accepted_wins(tmp_path):
     assert draft(tmp_path / "store.db").similar[0].answer.id == "wifi3"
 
 
+def test_a_word_that_every_candidate_has_still_counts():
+    archive = [thread(f"o{n}", "ana: is cups broken?", "bo: restart the daemon") for n in range(40)]
+    assert len(find_similar(thread("t", "cy: who is knowledgeable about cups?"), archive)) == 3
+
+
 def test_a_name_in_common_is_no_likeness():
     old = thread("a", "marisol: quillon, is zfs stable?", "quillon: marisol, it is for me")
     new = thread("b", "marisol: quillon, printing?", "quillon: marisol, what?")

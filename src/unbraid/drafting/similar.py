@@ -17,6 +17,7 @@ from unbraid.triage.phrases import words_of
 Archive = Store | Iterable[Thread]
 
 _CANDIDATES_FROM_A_STORE = 40
+_UNSEEN_CONVERSATIONS = 2000
 _MESSAGES_COMPARED = 12
 _WORDS_IN_A_QUESTION = 4
 _WEIGHT_OF_LATER_WORDS = 0.3
@@ -107,7 +108,9 @@ def _stems(words: dict[str, float]) -> dict[str, float]:
 def _likeness(wanted: dict[str, float], others: list[dict[str, float]]) -> list[float]:
     """How alike each is to `wanted`, with rare words counting most."""
     counts = Counter(word for other in (wanted, *others) for word in other)
-    rarity = {word: 1 + math.log((len(others) + 2) / count) for word, count in counts.items()}
+    # A store's candidates all have the wanted words, which would make those look common.
+    total = len(others) + _UNSEEN_CONVERSATIONS
+    rarity = {word: math.log(total / count) for word, count in counts.items()}
 
     def length(words: dict[str, float]) -> float:
         return math.hypot(*(weight * rarity[word] for word, weight in words.items()))
