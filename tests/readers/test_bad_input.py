@@ -47,6 +47,8 @@ def zipped(content, name="chat.log", level=None):
         (bytes(range(256)) * 4, "chat: is binary"),
         ("Dear all,\nthe message is below.\n", "chat: is not chat.*--from"),
         ("Our logs\nlook\nlike\nthis:\n[10:00] <a> hi\n", "chat: is not chat"),
+        ("2024-03-05 10:00:00 - app - INFO: started\n", "chat: is not chat"),
+        ('{"result": "error", "msg": "Invalid API key"}', "chat: is an error from an API"),
         ("<!DOCTYPE html><html>", "chat: is a web page"),
         ("time,user,score\n1,a,3\n", 'chat: no "text" column \\(found: time, user, score'),
         ('[{"id": "U1", "name": "ana"}]', 'chat, record 1: no "text" field \\(found "id", "name"'),

@@ -66,7 +66,8 @@ def test_no_reader_loses_or_invents_a_message(format, said):
 
 names = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\ufeff"), max_size=6)
 optional = st.none() | names.filter(bool)
-times = st.none() | st.times() | st.datetimes(timezones=st.sampled_from([None, dt.UTC]))
+clocks = st.times().map(lambda time: time.replace(microsecond=0))
+times = st.none() | clocks | st.datetimes(timezones=st.sampled_from([None, dt.UTC]))
 any_message = st.builds(
     Message, names | one_line, names, times, st.just(""), st.sampled_from(["", "#a", "-b"]),
     st.booleans(), st.booleans(), optional, optional, optional, optional,

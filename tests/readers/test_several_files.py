@@ -85,6 +85,12 @@ def test_the_same_id_counts_once_with_the_later_exports_text(read_all):
     assert [(m.id, m.text) for m in messages] == [("1", "ok"), ("2", "edited"), ("3", "ok")]
 
 
+def test_one_message_with_its_id_shows_that_two_files_are_of_one_chat(read_all):
+    records = [{"id": id, "ts": 1709632800 + id, "text": "ok"} for id in range(3)]
+    messages = read_all({"a.json": records[:2], "b.json": records[1:]})
+    assert [(m.channel, m.id) for m in messages] == [("a", "0"), ("a", "1"), ("a", "2")]
+
+
 def test_ids_that_start_again_in_each_file_lose_nothing(read_all):
     def day(start):
         question = {"id": 0, "ts": start, "text": "why?"}

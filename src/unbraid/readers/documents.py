@@ -50,6 +50,9 @@ def _read(file: File, document: Record, records: Iterable[Any], hints: Hints) ->
             reader = import_module(f"unbraid.readers.apps.{app}")
             exports: list[Export] = reader.read(file, document, records)
             return exports
+    if document.get("result") == "error" or document.get("ok") is False:
+        cause = str(document.get("msg") or document.get("error"))[:200]
+        raise NotChat(f"{file.name}: is an error from an API ({cause}), not its messages.")
     if first and not isinstance(first[0], dict):
         raise NotChat(f'{file.name}: is JSON, but not a list of objects like {{"text": "hi"}}.')
     return [read_records(file.name, file.origin, list(records), hints)]

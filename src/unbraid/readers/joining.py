@@ -104,9 +104,10 @@ def _channels(pieces: list[_Piece]) -> list[list[_Piece]]:
 
     for earlier, later, count in _overlaps(pieces):
         one, other = root(keys[earlier]), root(keys[later])
-        # Only a file's name can be wrong about its channel, and one shared line proves nothing.
+        # Only a file's name can be wrong about its channel, and one shared line proves little.
         guessed = earlier.export.named_after_file or later.export.named_after_file
-        if one != other and not (guessed and count > 1):
+        same_id = later.dated and later.ids and later.ids[0] in earlier.ids
+        if one != other and not (guessed and (count > 1 or same_id)):
             continue
         if count > later.repeated and later not in _ancestry(earlier):
             later.continues, later.repeated = earlier, count

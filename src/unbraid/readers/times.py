@@ -58,7 +58,7 @@ def parse_time(value: Any, date_order: str | None = None) -> Time:
     try:
         time = _parse(value.strip() if isinstance(value, str) else value, date_order)
         if isinstance(time, dt.time):
-            return time.replace(tzinfo=None)
+            return time.replace(microsecond=0, tzinfo=None)
         return time.astimezone(dt.UTC) if time.tzinfo else time
     except AmbiguousDate:
         raise
@@ -94,8 +94,7 @@ def parse_moment(value: str | Time | dt.date, *, end_of_day: bool = False) -> Ti
         raise UnbraidError(f'"{value}" can be two dates. Write it like 2024-03-05.') from None
     except ValueError as error:
         raise UnbraidError(f"{error}.") from None
-    whole_day = isinstance(time, dt.datetime) and not time.tzinfo and ":" not in str(value)
-    if end_of_day and whole_day and isinstance(time, dt.datetime):
+    if end_of_day and isinstance(time, dt.datetime) and not time.tzinfo and ":" not in str(value):
         return dt.datetime.combine(time, dt.time.max)
     return time
 

@@ -81,7 +81,8 @@ def read(file: File, hints: Hints) -> list[Export]:
 
 @cache
 def _any_header() -> re.Pattern[str]:
-    closing = rf"(?(1)\]|{_SPACE}[-–]{_SPACE})"
+    # Android writes no seconds, which tells its header from that of a program's log.
+    closing = rf"(?(1)\]|(?<!:\d\d:\d\d){_SPACE}[-–]{_SPACE})"
     return re.compile(rf"^[{_MARKS}]*(\[)?({NUMERIC_DATE})({_GAP}){_CLOCK}{closing}", re.M)
 
 
