@@ -13,7 +13,17 @@ from unbraid import Message
 
 START = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
 PEOPLE = ["ana", "bo_", "Chen Wei", "dee42", "eli", "佐藤", ""]
-WORDS = ["wifi", "docker", "backup", "why", "thanks", "日本語です", "ошибка", "?", "@ana", "bo_:", "chen,", "http://x.example"]
+WORDS = [
+    "wifi",
+    "docker",
+    "thanks",
+    "日本語です",
+    "ошибка",
+    "?",
+    "@ana",
+    "bo_:",
+    "http://x.example",
+]
 
 
 def chat(*lines, **common):

@@ -22,7 +22,7 @@ def _window_of(values: Array, rows: Array) -> Array:
 def choose_candidates(
     timeline: Timeline, mentions: Mentions, exchanges: Exchanges, overlap: Overlap
 ) -> Array:
-    """For each scored row, how far back its candidates are. 0 is the row itself, or no candidate."""
+    """How far back each scored row's candidates are. 0 is the row itself, or no candidate."""
     rows = timeline.scored
     distance = np.arange(1, WINDOW + 1, dtype=np.int16)
 

@@ -47,7 +47,7 @@ def tallies(stretch: Stretch, chances: Chances) -> Iterator[tuple[int, Tally]]:
 
 
 def calibration_table(slope: float, offset: float, size: int) -> list[float]:
-    """The confidence for each chance from 0 to 1, in `size` steps. Two decimals are all it means."""
+    """The confidence for chances from 0 to 1 in `size` steps, to the two decimals it can mean."""
     chances = ((step + 0.25) / (size + 0.5) for step in range(size + 1))
     logits = (slope * math.log(chance / (1 - chance)) + offset for chance in chances)
     return [round(1 / (1 + math.exp(-logit)), 2) for logit in logits]

@@ -12,6 +12,16 @@ from unbraid.errors import UnbraidError
 BUNDLED = Path(__file__).with_name("bundled.model")
 FORMAT = 1  # Names the features too: a network is only right with those it was trained on.
 _LARGEST_PART = 200 << 20
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    OSError,
+    EOFError,
+    RuntimeError,
+    KeyError,
+    TypeError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True)
@@ -36,9 +46,7 @@ class ModelFile:
                 return cls(network, float(settings["slope"]), float(settings["offset"]))
         except FileNotFoundError as error:
             raise UnbraidError(f"{path}: no such model file.") from error
-        except (
-            zipfile.BadZipFile, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError
-        ) as error:  # fmt: skip
+        except _UNREADABLE as error:
             raise damaged(path, error) from error
 
     def to_bytes(self) -> bytes:

@@ -57,7 +57,7 @@ class Model(Method):
             yield index, [Option(parent, self._calibrated(chance)) for chance, parent in ranked]
 
     def pipe(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Scores depend on no earlier decision, so later batches are scored while this one links."""
+        """No score depends on a decision, so later batches are scored while this one is linked."""
         under_way: deque[tuple[Batch, list[_Job]]] = deque()
         try:
             for batch in batches:

@@ -158,7 +158,7 @@ def _letter_pairs(packed: Array) -> Array:
     before = np.roll(letters, 1, axis=1)
     before[:, 0] = 0
     bits = (letters > 0).astype(np.uint64) << (before * 11 + letters * 5) % 61
-    return np.bitwise_or.reduce(bits, axis=1)  # type: ignore[no-any-return]
+    return np.bitwise_or.reduce(bits, axis=1)
 
 
 def _likeness(one: Array, other: Array) -> Array:

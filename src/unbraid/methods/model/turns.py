@@ -34,7 +34,7 @@ class Turns:
         return (self.wrote & writer << _ONE) | (writer & self.wrote << _ONE)
 
     def out_of_turn(self) -> tuple[Array, Array]:
-        """Where the writer, and where the other, wrote twice with nothing from the other between."""
+        """Where the writer, and where the other, wrote again before the partner did."""
         writer = self.wrote[:, :1]
         neither = ~(writer | self.wrote)
         # The carry runs through the rows of third parties, to the next row of either.

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import onnx
 import torch
@@ -49,7 +50,8 @@ def to_onnx(*networks: Network) -> bytes:
     model = program.model_proto
     graph = model.graph
     # The exporter notes the source file and line of every step.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]
     del graph.value_info[:]
     serialized: bytes = model.SerializeToString()

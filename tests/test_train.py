@@ -1,0 +1,80 @@
+"""`unbraid train`, with real torch."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from helpers import EXAMPLE, run
+
+import unbraid
+from unbraid.methods.base import Stretch
+from unbraid.methods.model.file import ModelFile
+from unbraid.methods.model.inputs import make_inputs
+from unbraid.methods.model.scorer import run_network
+from unbraid.methods.model.transcript import transcribe
+
+
+def write_chat(path, count, label):
+    """A channel with a habit of its own: "ping" always starts a conversation, and nothing else."""
+    rng, rows, first = random.Random(count), [], 0
+    for n in range(count):
+        starts = n == 0 or rng.random() < 0.25
+        first = n if starts else first
+        text = "ping" if starts else rng.choice(["does anyone know how to fix this?", "hello all"])
+        row = {"id": n, "author": f"user{rng.randrange(40)}", "text": text, "time": 1.7e9 + 60 * n}
+        labels = {"thread": first, "reply_to": None if starts else first}
+        rows.append(json.dumps(row | {label: labels[label]}))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(rows))
+    return path
+
+
+@pytest.mark.slow
+def test_adapting_learns_a_channels_habit_from_its_reply_links(tmp_path):
+    chat, model = write_chat(tmp_path / "chat.jsonl", 1500, "reply_to"), tmp_path / "mine.model"
+    result = run("train", chat, "--start-from", "bundled", "-o", model)
+    assert "The new model is better" in result.stdout, result.output
+    unseen = write_chat(tmp_path / "unseen.jsonl", 300, "thread")
+    adapted = unbraid.evaluate(unseen, unbraid.load_method(model=model)).scores
+    assert adapted.one_to_one > 0.9 > unbraid.evaluate(unseen).scores.one_to_one
+
+
+@pytest.mark.slow
+def test_a_seed_repeats_exactly_and_test_folders_are_never_read(tmp_path):
+    corpus = tmp_path / "corpora" / "one"
+    write_chat(corpus / "dev" / "a.jsonl", 60, "thread")
+    for folder in ("train", "test"):
+        (corpus / folder).mkdir()
+    (corpus / "test" / "a.jsonl").write_text("{not even JSON")
+    lines = [f"[10:{n // 2:02}] <user{n % 5}> user{n % 3}: word{n % 7}" for n in range(100)]
+    (corpus / "train" / "a.raw.txt").write_text("\n".join(lines))
+    (corpus / "train" / "a.annotation.txt").write_text(
+        "".join(f"{n - 2} {n} -\n" for n in range(60, 100))
+    )
+    for name in ("first", "second"):
+        result = run("train", corpus.parent, "--steps", 2, "--teachers", 1, "-o", tmp_path / name)
+        assert "60 messages" in result.stdout, result.output
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+@pytest.mark.slow
+def test_the_shipped_graph_scores_as_the_torch_network_does():
+    import torch
+
+    from unbraid.training.model.export import from_onnx
+
+    messages = [m for m in unbraid.read(EXAMPLE.with_name("community.jsonl")) if not m.system]
+    inputs = make_inputs([transcribe(Stretch(messages, [None] * len(messages), 0, len(messages)))])
+    shipped = ModelFile.load().network
+    with torch.no_grad():
+        expected = from_onnx(shipped)(*map(torch.from_numpy, inputs))[1].softmax(dim=1)
+    np.testing.assert_allclose(run_network(shipped, inputs).probabilities, expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_too_few_labels_are_refused_and_nothing_is_written(tmp_path):
+    result = run("train", write_chat(tmp_path / "chat.jsonl", 5, "thread"), "-o", tmp_path / "m")
+    assert result.exit_code == 1
+    assert "only 5 messages are labelled" in result.stderr
+    assert not (tmp_path / "m").exists()
