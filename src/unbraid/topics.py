@@ -64,7 +64,7 @@ def _main_topic(texts: list[str], kind: str) -> list[str]:
 
 def _entities(texts: list[str]) -> list[str]:
     """The named entities, the most frequent first."""
-    text = "\n".join(texts)
+    text = "\n".join(texts).encode(errors="replace").decode()  # A lone surrogate would raise.
     found = _entity_tagger()(text) if text.strip() else []
     counts = Counter(" ".join(text[entity["start"] : entity["end"]].split()) for entity in found)
     return [name for name, _ in counts.most_common()]
