@@ -1,6 +1,6 @@
 """Score the LLM methods on the start of a labelled log, with a real model on a real server.
 
-    python benchmarks/llm_served.py LABELLED_LOG --llm NAME --base-url URL [--messages 20]
+    python benchmarks/llm_served.py LABELLED_LOG --llm NAME --base-url URL [--messages 12]
 
 `unbraid eval` scores whole logs. This cuts one short, for a server that is too slow for that.
 """
@@ -17,7 +17,7 @@ from unbraid.methods.choose import load_method
 RUNS = {
     "best-response": ("best-response", {}),
     "direct-assignment": ("direct-assignment", {}),
-    "hybrid": ("hybrid", {}),
+    "hybrid with every message sent": ("hybrid", {"llm_share": 1}),
     "direct-assignment with the critic": ("direct-assignment", {"critic": True}),
 }
 
@@ -27,7 +27,7 @@ def main():
     parser.add_argument("log")
     parser.add_argument("--llm", required=True)
     parser.add_argument("--base-url")
-    parser.add_argument("--messages", type=int, default=20)
+    parser.add_argument("--messages", type=int, default=12)
     parser.add_argument("--prompt-tokens", type=int, default=900)
     arguments = parser.parse_args()
     log = read_labelled(arguments.log)[0]
