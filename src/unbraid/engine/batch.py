@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from unbraid.chat import Message
 from unbraid.engine.lanes import Lanes
@@ -17,15 +16,13 @@ def place(
     waiting: defaultdict[str, deque[Message]] = defaultdict(deque)
 
     def batches() -> Iterator[Batch]:
-        incoming = iter(messages)
-        while True:
-            block = list(islice(incoming, method.batch_size))
-            for message in block:
-                waiting[message.channel].append(lanes.add(message))
-            if len(block) < method.batch_size:
-                yield lanes.last_batch()
-                return
-            yield lanes.batch(to_the_end=False)
+        next_batch = method.batch_size
+        for message in messages:
+            waiting[message.channel].append(lanes.add(message))
+            if lanes.intake >= next_batch:
+                next_batch = lanes.intake + method.batch_size
+                yield from _portions(lanes.ripe_batch(), method.batch_size)
+        yield from _portions(lanes.last_batch(), method.batch_size)
 
     def release(channels: Iterable[str]) -> Iterator[Message]:
         for channel in channels:
@@ -37,3 +34,15 @@ def place(
         yield from release(stretch.messages[0].channel for stretch in batch)
     method.finish()
     yield from release(waiting)
+
+
+def _portions(batch: Batch, size: int) -> Iterator[Batch]:
+    """Thousands of channels can come due together, and a method holds a whole batch at once."""
+    portion, count = [], 0
+    for stretch in batch:
+        if count >= size:
+            yield portion
+            portion, count = [], 0
+        portion.append(stretch)
+        count += stretch.stop - stretch.start
+    yield portion

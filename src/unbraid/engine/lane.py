@@ -40,7 +40,12 @@ class Lane:
                 self._anchors.append(self._anchor(message))
         self._by_id[message.id] = message
 
-    def stretch(self, *, to_the_end: bool, last: bool) -> Stretch:
+    @property
+    def ready(self) -> int:
+        """How many unsettled messages have their look-ahead."""
+        return len(self._messages) - self._method.look_ahead - self._settled
+
+    def stretch(self, *, to_the_end: bool, last: bool = False) -> Stretch:
         """The messages that are not settled yet: all of them, or those with full look-ahead."""
         surplus = self._settled - self._method.history
         if surplus > 0:

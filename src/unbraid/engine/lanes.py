@@ -1,9 +1,11 @@
 """Sorts incoming messages into lanes, and hands the method what has changed."""
 
+from collections.abc import Iterable
+
 from unbraid.chat import Message
 from unbraid.engine.lane import Lane
 from unbraid.engine.past import LaneKey, Past, ScratchPast
-from unbraid.methods.base import Batch, Method
+from unbraid.methods.base import Batch, Method, Stretch
 
 _MESSAGES_KEPT_IN_MEMORY = 50_000
 
@@ -19,7 +21,8 @@ class Lanes:
         self._past = past or ScratchPast()
         self._lanes: dict[LaneKey, Lane] = {}
         self._touched: dict[LaneKey, Lane] = {}
-        self._added_since_forgetting = 0
+        self._next_forgetting = _MESSAGES_KEPT_IN_MEMORY
+        self.intake = 0  # Messages so far. A long one counts as several, for the memory it takes.
 
     def add(self, message: Message) -> Message:
         """Take a message in. Returns the copy that the method will place."""
@@ -32,20 +35,31 @@ class Lanes:
                 self._lanes[key] = Lane(key, self._method, self._past)
             lane = self._touched[key] = self._lanes[key]
         lane.add(message, ignore_replies=self._ignore_replies)
-        self._added_since_forgetting += 1
+        self.intake += 1 + len(message.text) // 2000
         return message
 
-    def batch(self, *, to_the_end: bool, last: bool = False) -> Batch:
-        """A stretch for each lane that has had messages since the last batch."""
-        if self._added_since_forgetting > _MESSAGES_KEPT_IN_MEMORY:
-            self._added_since_forgetting = 0
+    def ripe_batch(self) -> Batch:
+        """The messages that have their look-ahead, in lanes with enough to be worth the history."""
+        enough = min(self._method.history, self._method.batch_size)
+        ripe = (lane for lane in self._take_touched() if lane.ready >= enough)
+        return _not_empty(lane.stretch(to_the_end=False) for lane in ripe)
+
+    def live_batch(self) -> Batch:
+        """Every unsettled message of the lanes that have had new ones."""
+        return _not_empty(lane.stretch(to_the_end=True) for lane in self._take_touched())
+
+    def last_batch(self) -> Batch:
+        """Whatever still waits, once the input has ended."""
+        return _not_empty(lane.stretch(to_the_end=True, last=True) for lane in self._lanes.values())
+
+    def _take_touched(self) -> Iterable[Lane]:
+        if self.intake >= self._next_forgetting:
+            self._next_forgetting = self.intake + _MESSAGES_KEPT_IN_MEMORY
             for lane in self._lanes.values():
                 lane.forget_settled()
         lanes, self._touched = self._touched, {}
-        stretches = (lane.stretch(to_the_end=to_the_end, last=last) for lane in lanes.values())
-        return [stretch for stretch in stretches if stretch.stop > stretch.start]
+        return lanes.values()
 
-    def last_batch(self) -> Batch:
-        """Whatever still waits for look-ahead, once the input has ended."""
-        self._touched = self._lanes.copy()
-        return self.batch(to_the_end=True, last=True)
+
+def _not_empty(stretches: Iterable[Stretch]) -> Batch:
+    return [stretch for stretch in stretches if stretch.stop > stretch.start]

@@ -38,7 +38,7 @@ class Splitter:
         # Converted first, so that a bad message leaves the splitter as it was.
         incoming = [to_message(message) for message in messages]
         added = [self._lanes.add(self._with_id(message)) for message in incoming]
-        changed = self._place(self._lanes.batch(to_the_end=True))
+        changed = self._place(self._lanes.live_batch())
         return [message.copy() for message in changed + added]
 
     def finish(self) -> list[Message]:
