@@ -1,7 +1,7 @@
 """How fast `watch` and the store are, on real logs repeated up to any size.
 
-python benchmarks/live.py backlog ../shared/corpora/ubuntu/train [MESSAGES]
-python benchmarks/live.py grown ../shared/corpora/ubuntu/train [MESSAGES]
+python benchmarks/live.py backlog corpora/ubuntu/train [MESSAGES]
+python benchmarks/live.py grown corpora/ubuntu/train [MESSAGES]
 
 `backlog` compares catching up with `split`. `grown` times one line at a time into an empty store,
 then feeds the same process a backlog, times single lines again, and times the store's queries.

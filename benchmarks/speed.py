@@ -12,14 +12,13 @@ import tempfile
 import time
 from pathlib import Path
 
-RUNS = 3
 EMBEDDED = 10_000  # A random sample: embedding them all would take minutes, at the same rate.
 
 
-def timed(*arguments: str | Path) -> tuple[float, float]:
+def timed(*arguments: str | Path, runs: int = 3) -> tuple[float, float]:
     """The median seconds of a command, and its peak memory in MB."""
     seconds, peak = [], 0
-    for _ in range(RUNS):
+    for _ in range(runs):
         started = time.perf_counter()
         command = [sys.executable, "-m", "unbraid", *map(str, arguments)]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

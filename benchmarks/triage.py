@@ -1,7 +1,7 @@
 """How well triage finds unanswered questions, and tells what was asked from chatter.
 
-python benchmarks/triage.py unanswered ../shared/corpora/ubuntu/test
-python benchmarks/triage.py asked ../shared/corpora
+python benchmarks/triage.py unanswered corpora/ubuntu/test
+python benchmarks/triage.py asked corpora
 """
 
 import csv

@@ -107,6 +107,7 @@ def test_a_full_disk_leaves_the_old_output(tmp_path):
     assert (out.read_text(), list(tmp_path.iterdir())) == ("old", [out])
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_bytes(long_log):
     alone = run("split", long_log, "--to", "jsonl")
     together = run_process("split", long_log, "--to", "jsonl", "--workers", 2)

@@ -5,9 +5,9 @@ import random
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, run
 
 import unbraid
+from helpers import EXAMPLE, run
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
@@ -78,3 +78,15 @@ def test_too_few_labels_are_refused_and_nothing_is_written(tmp_path):
     assert result.exit_code == 1
     assert "only 5 messages are labelled" in result.stderr
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.slow
+def test_the_encoder_method_tells_subjects_apart_that_share_no_word():
+    lines = [
+        ("ana", "why does my wireless connection keep dropping?"),
+        ("bo", "which recipe makes the best sourdough bread?"),
+        ("chen", "it could be the wifi router or a bad network driver"),
+        ("dee", "bake it longer and use more flour and yeast"),
+    ]
+    threads = unbraid.split([{"author": who, "text": text} for who, text in lines], "encoder")
+    assert [thread.participants for thread in threads] == [["ana", "chen"], ["bo", "dee"]]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unbraid.cli.input_options import input_options
+from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.llm_options import given, llm_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.progress import show_progress
@@ -25,7 +25,7 @@ from unbraid.topics import DEFAULT_SHORT_PROMPT
 )
 @click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
 @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
-@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@ignore_replies_option
 @at_option
 @settings_option
 @input_options

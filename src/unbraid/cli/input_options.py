@@ -43,6 +43,10 @@ _OPTIONS = (
 )
 _SETTINGS = ("format", "channels", "since", "until", "columns", "date_order", "bots")
 
+ignore_replies_option = click.option(
+    "--ignore-replies", is_flag=True, help="Hide the source's own reply links."
+)
+
 
 def input_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options, and call the command with `reading`, the keyword arguments for `read`."""

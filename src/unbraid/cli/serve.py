@@ -1,13 +1,12 @@
 """`unbraid serve`: the web inbox and the HTTP API."""
 
 import os
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from unbraid.cli.input_options import input_options
+from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.llm_options import llm_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.progress import show_progress
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
     show_envvar=True,
     help="What clients must send.  [default: none on this machine, else a random one]",
 )
-@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@ignore_replies_option
 @settings_option
 @input_options
 @llm_options
@@ -59,8 +58,6 @@ def command(
         db, files = files[0], ()
     # Standard input is never the same chat twice.
     source = [os.urandom(8).hex() if file == "-" else str(Path(file).resolve()) for file in files]
-    # A service manager's stop must also close the store and remove temporary files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         Store(db, settings=settings) if db else kept_if_corrected(f"{source}{reading}", settings)
     ) as store:

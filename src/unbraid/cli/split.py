@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from unbraid.cli.input_options import input_options
+from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import dry_run_option, method_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
@@ -45,7 +45,7 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
     metavar="N",
     help="The longest text of one of --to chunks.",
 )
-@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@ignore_replies_option
 @settings_option
 @input_options
 @dry_run_option

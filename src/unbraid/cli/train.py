@@ -27,8 +27,9 @@ from unbraid.terminal import printable
     "--teachers",
     type=click.IntRange(min=0),
     default=0,
-    help="Networks to train first, which label the context before each log's labelled part.",
+    help="Larger networks to train first. They label the context before each labelled part.",
 )
+@click.option("--teachers-output", metavar="MODEL", help="Where to keep those, as one model.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @input_options
 def command(paths: tuple[str, ...], output: Path, reading: dict[str, Any], **settings: Any) -> None:

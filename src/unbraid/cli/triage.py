@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from unbraid.cli.input_options import input_options
+from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import dry_run_option, method_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import at_option, settings_of_store, settings_option
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
 @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
 @click.option("--all", "everything", is_flag=True, help="List what waits for nothing as well.")
-@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@ignore_replies_option
 @at_option
 @settings_option
 @input_options

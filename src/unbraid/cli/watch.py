@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from unbraid.cli.input_options import input_options
+from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
@@ -31,7 +31,7 @@ _SECONDS_TO_STOP = 4
 )
 @click.option("--once", is_flag=True, help="Stop at the present end of the file.")
 @click.option("--nick", help="The nick, and SASL account, on IRC.  [default: unbraid]")
-@click.option("--ignore-replies", is_flag=True, help="Hide the source's own reply links.")
+@ignore_replies_option
 @settings_option
 @input_options
 @method_options

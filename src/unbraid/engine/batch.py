@@ -38,7 +38,8 @@ def place(
 
 def _portions(batch: Batch, size: int) -> Iterator[Batch]:
     """Thousands of channels can come due together, and a method holds a whole batch at once."""
-    portion, count = [], 0
+    portion: Batch = []
+    count = 0
     for stretch in batch:
         if count >= size:
             yield portion

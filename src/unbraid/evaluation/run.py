@@ -1,7 +1,7 @@
 """Run a method on labelled logs, beside the silence baseline."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +70,7 @@ def evaluate(
         predicted = predict(logs, as_method(method), protocol, progress)
     else:
         predicted = read_predictions(Path(predictions), logs)
-    silence = max(
-        _SILENCES,
-        key=lambda seconds: pooled(logs, predict(logs, Silence(seconds), protocol)).one_to_one(),
-    )
+    silence = _best_silence(logs, protocol)
     return Report(
         scores=score(logs, predicted),
         baseline=score(logs, predict(logs, Silence(silence), protocol)),
@@ -82,6 +79,22 @@ def evaluate(
         partial=any(log.partial for log in logs),
         logs=len(logs),
         messages=sum(len(log.scored) for log in logs),
+    )
+
+
+def _best_silence(logs: Sequence[LabelledLog], protocol: str) -> float:
+    # Context is most of a log, and cannot change how a silence groups what follows it.
+    logs = [
+        replace(
+            log,
+            messages=log.messages[log.scored[0] :],
+            scored=[index - log.scored[0] for index in log.scored],
+        )
+        for log in logs
+    ]
+    return max(
+        _SILENCES,
+        key=lambda seconds: pooled(logs, predict(logs, Silence(seconds), protocol)).one_to_one(),
     )
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.arrays import Array
+from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import Inputs, make_inputs
 from unbraid.methods.model.transcript import Transcript
 
@@ -41,5 +42,5 @@ def run_network(network: bytes, inputs: Inputs) -> Chances:
     return Chances(inputs.distances, probabilities)
 
 
-def score(network: bytes, transcripts: list[Transcript]) -> Chances:
-    return run_network(network, make_inputs(transcripts))
+def score(file: ModelFile, transcripts: list[Transcript]) -> Chances:
+    return run_network(file.network, make_inputs(transcripts, encoder=file.encoder))

@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from typing import Protocol
 
 from unbraid.errors import UnbraidError, require_extra
+from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
@@ -18,7 +19,7 @@ _CLUSTER_TIMEOUT = 20
 class Workers(Protocol):
     backlog: int  # How many batches keep them all busy.
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]: ...
+    def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]: ...
 
 
 class Threads:
@@ -29,8 +30,9 @@ class Threads:
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(2)
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]:
-        return self._executor.submit(run_network, network, make_inputs(transcripts))
+    def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]:
+        inputs = make_inputs(transcripts, encoder=file.encoder)
+        return self._executor.submit(run_network, file.network, inputs)
 
 
 class Remote:
@@ -40,8 +42,8 @@ class Remote:
         self._executor = executor
         self.backlog = 2 * count + 1
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]:
-        return self._executor.submit(score, network, transcripts)
+    def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]:
+        return self._executor.submit(score, file, transcripts)
 
 
 def start_workers(count: int, cluster: str | None) -> Workers:

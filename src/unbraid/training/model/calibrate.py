@@ -17,9 +17,8 @@ from unbraid.methods.model.file import ModelFile
 _DOUBT = 10  # Keeps a fit on a handful of messages near "no change".
 
 
-def calibrated(network: bytes, corpora: Iterable[Sequence[LabelledLog]]) -> ModelFile:
+def calibrated(file: ModelFile, corpora: Iterable[Sequence[LabelledLog]]) -> ModelFile:
     """Platt scaling on held-back logs."""
-    file = ModelFile(network)
     judged = [
         verdict
         for logs in corpora

@@ -10,6 +10,7 @@ import numpy as np
 from unbraid.errors import UnbraidError
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.methods.model.arrays import Array, hashed
+from unbraid.methods.model.encoder import shared_encoder
 from unbraid.methods.model.inputs import Inputs, make_inputs
 from unbraid.methods.model.message_features import NAME, VOCABULARY
 from unbraid.methods.model.transcript import LOOK_AHEAD, MEMORY, NO_TIME, WINDOW, Transcript
@@ -55,7 +56,7 @@ class Examples:
         if not any(self._corpora):
             raise UnbraidError("No label is on a person's message, so there is nothing to learn.")
 
-    def batch(self) -> Example:
+    def batch(self, *, encoder: bool) -> Example:
         parts: list[tuple[Scene, Transcript]] = []
         room = _ROWS_IN_A_BATCH
         while room:
@@ -71,6 +72,10 @@ class Examples:
             inputs.words, np.array(foreign), np.random.default_rng(self._random.getrandbits(32))
         )
         lines = [line for scene, part in parts for line in scene.lines[part.start : part.stop]]
+        if encoder:
+            # Of the lines as written, since embedding every variation would take hours.
+            meanings = shared_encoder().meanings([line.text for line in lines])
+            inputs = inputs._replace(meanings=meanings)
         return _with_targets(inputs, lines)
 
     def _scenes(self) -> list[Scene]:

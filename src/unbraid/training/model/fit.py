@@ -30,7 +30,7 @@ def fit(
     bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     network.train()
     for _ in progress(range(steps)):
-        example = examples.batch()
+        example = examples.batch(encoder=network.meaning is not None)
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             first, second = network(*map(torch.from_numpy, example.inputs))
         loss = _FIRST_ROUND_WEIGHT * _loss(first, example) + _loss(second, example)

@@ -9,11 +9,13 @@ import torch
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.evaluation.run import predict
 from unbraid.methods.model import Model
+from unbraid.methods.model.encoder import shared_encoder
 from unbraid.methods.model.file import ModelFile
+from unbraid.methods.model.transcript import excerpt
 from unbraid.training.model.examples import Examples
 from unbraid.training.model.export import from_onnx, to_onnx
 from unbraid.training.model.fit import fit
-from unbraid.training.model.network import Network
+from unbraid.training.model.network import Meaning, Network
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ class _Schedule:
 
 
 _FEWEST_STEPS = 50
-_FROM_NOTHING = _Schedule(rate=6e-3, variety=0.85, labels_per_step=5, most_steps=4000)
+_FROM_NOTHING = _Schedule(rate=6e-3, variety=0.85, labels_per_step=5, most_steps=3000)
 _ADAPTING = _Schedule(rate=1e-3, variety=0.3, labels_per_step=10, most_steps=1500)
 _STUDENT_STEPS = 3  # Times a teacher's, since the student has about that much more to learn from.
 _UNTRUSTED_START = 30  # A log's first lines answer lines that the teachers cannot see.
@@ -47,31 +49,46 @@ def learn(
     teachers: int,
     seed: int,
     progress: Callable[[range], Iterable[int]],
-) -> bytes:
-    """A trained network, as ONNX."""
+) -> tuple[ModelFile, ModelFile | None]:
+    """The trained model, and its teachers as one model. Neither is calibrated yet."""
     # The layers are too small for threads to help, and one thread makes a seed repeat exactly.
     torch.set_num_threads(1)
     schedule = _ADAPTING if start else _FROM_NOTHING
     steps = steps or schedule.steps(corpora)
+    logs = [log for corpus in corpora for log in corpus]
+    meaning = _meaning_of(logs) if teachers or (start and start.encoder) else None
 
-    def trained(corpora: Sequence[Corpus], steps: int, number: int) -> Network:
+    def trained(number: int, corpora: Sequence[Corpus], steps: int) -> Network:
         own_seed = seed * 1000 + number
         torch.manual_seed(own_seed)
-        network = from_onnx(start.network) if start else Network()
-        examples = Examples(corpora, own_seed, schedule.variety)
-        fit(network, examples, steps, schedule.rate, progress)
+        network = from_onnx(start.network) if start else Network(meaning if number else None)
+        fit(network, Examples(corpora, own_seed, schedule.variety), steps, schedule.rate, progress)
         return network
 
+    teacher = None
     if teachers:
         ensemble = []
         for number in range(1, teachers + 1):
             logger.info("Training teacher %d of %d.", number, teachers)
-            ensemble.append(trained(corpora, steps, number))
-        logs = [log for corpus in corpora for log in corpus]
-        corpora = [*corpora, list(_model_labelled(logs, Model(ModelFile(to_onnx(*ensemble)))))]
+            ensemble.append(trained(number, corpora, steps))
+        teacher = _file_of(*ensemble)
+        corpora = [*corpora, list(_model_labelled(logs, Model(teacher)))]
         steps *= _STUDENT_STEPS
     logger.info("Training for %d steps.", steps)
-    return to_onnx(trained(corpora, steps, 0))
+    return _file_of(trained(0, corpora, steps)), teacher
+
+
+def _file_of(*networks: Network) -> ModelFile:
+    return ModelFile(to_onnx(*networks), encoder=networks[0].meaning is not None)
+
+
+def _meaning_of(logs: Sequence[LabelledLog]) -> Meaning:
+    """Embeds everything at once, which is far quicker than batch by batch."""
+    texts = [excerpt(m.text) for log in logs for m in log.messages if not m.system]
+    logger.info("Embedding %d messages.", len(texts))
+    encoder = shared_encoder()
+    encoder.capacity += len(texts)
+    return Meaning(torch.from_numpy(encoder.meanings(texts)))
 
 
 def _model_labelled(logs: Sequence[LabelledLog], teacher: Model) -> Iterator[LabelledLog]:

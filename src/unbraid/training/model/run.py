@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from unbraid.errors import require_extra
+from unbraid.errors import UnbraidError, require_extra
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.evaluation.run import predict
 from unbraid.evaluation.scores import pooled, verdicts
@@ -48,11 +48,14 @@ def train(
     start_from: str | Path | None = None,
     steps: int | None = None,
     teachers: int = 0,
+    teachers_output: str | Path | None = None,
     seed: int = 0,
     progress: Callable[[range], Iterable[int]] = iter,
     **options: Any,
 ) -> Outcome:
     """Write a model that `--model` accepts. `options` are those of `unbraid.read`."""
+    if teachers_output and not teachers:
+        raise UnbraidError("--teachers-output has nothing to write without --teachers.")
     require_extra("train", "Training")
     from unbraid.training.model.recipe import learn
 
@@ -61,7 +64,7 @@ def train(
     # Opened first, so that a wrong path fails before the work and not after it.
     with open_output(output, [*paths, *filter(None, [start_from])]) as stream:
         data = gather(paths, **options)
-        network = learn(
+        trained, teacher = learn(
             list(data.train.values()),
             start if start_from else None,
             steps=steps,
@@ -69,8 +72,11 @@ def train(
             seed=seed,
             progress=progress,
         )
-        trained = calibrated(network, data.held_back.values())
+        trained = calibrated(trained, data.held_back.values())
         stream.write(trained.to_bytes())
+    if teacher and teachers_output:
+        with open_output(teachers_output, [*paths, output]) as stream:
+            stream.write(calibrated(teacher, data.held_back.values()).to_bytes())
     return Outcome(
         before={name: _measure(start, logs) for name, logs in data.held_back.items()},
         after={name: _measure(trained, logs) for name, logs in data.held_back.items()},
