@@ -21,7 +21,7 @@ from unbraid.store.database import Database
 logger = logging.getLogger(__name__)
 
 # Polling works on every system and on network drives. This often, it takes under 1% of a core.
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.002
 _BYTES_COMPARED = 1024
 
 

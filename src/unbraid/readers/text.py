@@ -11,6 +11,7 @@ from unbraid.readers.base import MAX_LINE_BYTES
 
 _BLOCK_BYTES = 1 << 17
 _HEAD_BYTES = 1 << 15
+_FIRST_LINE_BYTES = 1 << 20
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -31,7 +32,9 @@ def decode(data: bytes) -> str:
 def head(stream: IO[bytes]) -> str:
     """The start of a file, which can end in the middle of a line."""
     source = _cuttable(stream)
-    return _piece(source.read(_HEAD_BYTES) + source.readline(_HEAD_BYTES))
+    # The second line tells JSON Lines from JSON, however long the first message is.
+    first = source.readline(_FIRST_LINE_BYTES)
+    return _piece(first + source.read(_HEAD_BYTES) + source.readline(_HEAD_BYTES))
 
 
 def blocks(stream: IO[bytes], name: str, longest_line: int = MAX_LINE_BYTES) -> Iterator[str]:

@@ -129,7 +129,7 @@ class Database:
             PRAGMA synchronous = NORMAL;
             PRAGMA secure_delete = ON;
             PRAGMA cache_size = -8000;
-            PRAGMA wal_autocheckpoint = 4000;
+            PRAGMA wal_autocheckpoint = 400;
             PRAGMA journal_size_limit = 33554432;
         """)
         return connection

@@ -17,10 +17,13 @@ _MOST_RANKED = 10_000
 
 
 def add(table: ChannelTable, messages: Iterable[Stored]) -> None:
-    table.connection.executemany(
+    added = table.connection.executemany(
         "INSERT INTO search (rowid, text, author, channel) VALUES (?, ?, ?, ?)",
         _entries(table, messages),
     )
+    # A few pages each time. FTS5's own merging saves its work up, and stalls one line in 64.
+    pages = 2 + added.rowcount // 16
+    table.connection.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", [pages])
 
 
 def remove(table: ChannelTable, messages: Iterable[Stored]) -> None:

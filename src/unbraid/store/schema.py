@@ -54,6 +54,7 @@ _FIRST_RELEASE = """
     CREATE VIRTUAL TABLE search USING fts5 (
         text, author, channel, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
     );
+    INSERT INTO search (search, rank) VALUES ('automerge', 0);
 
     CREATE TABLE erased (  -- So that reading a file again does not bring a message back.
         channel   INTEGER NOT NULL REFERENCES channels,

@@ -33,6 +33,8 @@ def open_session(network: bytes) -> "InferenceSession":
     options = onnxruntime.SessionOptions()
     # The layers are too small to share out; whole batches run side by side instead.
     options.intra_op_num_threads = 1
+    # A plan would be made and kept for every new number of rows.
+    options.enable_mem_pattern = False
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
