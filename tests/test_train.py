@@ -8,11 +8,13 @@ import pytest
 
 import unbraid
 from helpers import EXAMPLE, run
+from unbraid.live import Feed
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import run_network
 from unbraid.methods.model.transcript import transcribe
+from unbraid.store import Store
 
 
 def write_chat(path, count, label):
@@ -38,6 +40,39 @@ def test_adapting_learns_a_channels_habit_from_its_reply_links(tmp_path):
     unseen = write_chat(tmp_path / "unseen.jsonl", 300, "thread")
     adapted = unbraid.evaluate(unseen, unbraid.load_method(model=model)).scores
     assert adapted.one_to_one > 0.9 > unbraid.evaluate(unseen).scores.one_to_one
+
+
+@pytest.mark.slow
+def test_adapting_on_scattered_replies_keeps_conversations_whole_and_confident(tmp_path):
+    rows = []
+    for n in range(60):
+        lines = [
+            (f"asker{n}", f"why does widget{n} fail to start after the update?", None),
+            ("chen", f"asker{n}: what does the log say?", 4 * n),
+            (f"asker{n}", "chen: permission denied", 4 * n + 1),
+            (f"asker{n}", "on the config file, that is", None),
+        ]
+        for step, (author, text, to) in enumerate(lines):
+            time = 1.7e9 + 900 * n + 20 * step
+            rows.append({"author": author, "text": text, "reply_to": to, "time": time})
+    chat = tmp_path / "chat.jsonl"
+    chat.write_text("\n".join(map(json.dumps, rows)))
+    unbraid.train(chat, tmp_path / "m", start_from="bundled", steps=100)
+    threads = unbraid.split(chat, unbraid.load_method(model=tmp_path / "m"), ignore_replies=True)
+    assert [len(thread.messages) for thread in threads] == [4] * 60
+    assert min(message.confidence for thread in threads for message in thread.messages) > 0.8
+
+
+@pytest.mark.slow
+def test_corrections_in_a_store_are_labels(tmp_path):
+    with Store(tmp_path / "chat.db") as store:
+        Feed(store).load(unbraid.read(EXAMPLE))
+        store.merge("help-channel", "6", "0")
+        store.merge("help-channel", "1", "0")
+    result = run("train", tmp_path / "chat.db", "--start-from", "bundled", "-o", tmp_path / "m")
+    assert result.exit_code == 0, result.output
+    threads = unbraid.split(EXAMPLE, unbraid.load_method(model=tmp_path / "m"))
+    assert sum(not thread.system for thread in threads) == 1
 
 
 @pytest.mark.slow
@@ -88,5 +123,6 @@ def test_the_encoder_method_tells_subjects_apart_that_share_no_word():
         ("chen", "it could be the wifi router or a bad network driver"),
         ("dee", "bake it longer and use more flour and yeast"),
     ]
-    threads = unbraid.split([{"author": who, "text": text} for who, text in lines], "encoder")
+    chat = [{"author": a, "text": t, "time": 1.7e9 + 15 * n} for n, (a, t) in enumerate(lines)]
+    threads = unbraid.split(chat, "encoder")
     assert [thread.participants for thread in threads] == [["ana", "chen"], ["bo", "dee"]]

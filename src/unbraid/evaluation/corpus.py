@@ -24,6 +24,11 @@ class LabelledLog:
     links: set[Link]  # True parents, where the labels name them.
     partial: bool  # Only what the source happens to link is labelled.
 
+    @property
+    def replies_only(self) -> bool:
+        """Whether single replies are linked, as in Discord, and no conversation is known whole."""
+        return self.partial and bool(self.links)
+
     def unlabelled(self) -> list[Message]:
         """The messages as a method may see them: with no label, link or topic."""
         return [

@@ -23,6 +23,8 @@ def calibrated(file: ModelFile, corpora: Iterable[Sequence[LabelledLog]]) -> Mod
         verdict
         for logs in corpora
         for log, placed in zip(logs, predict(logs, Model(file)), strict=True)
+        # There, a right parent that happens to have no link would count as wrong.
+        if not log.replies_only
         for verdict in verdicts(log, placed)
     ]
     confidences, right = np.array(judged).reshape(-1, 2).T

@@ -37,8 +37,7 @@ def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
     parents: dict[int, list[int]] = {}
     for reply, parent in sorted(log.links):
         parents.setdefault(reply, []).append(first_key + parent)
-    # Where only some replies carry a link, what they point at need not start a conversation.
-    taught = set(parents if log.partial and log.links else log.scored)
+    taught = set(log.scored)
     names = {message.author.lower() for message in kept.values()}
     pauses = pauses_of(list(kept.values()))
     timed = any(pause != NO_TIME for pause in pauses)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+from unbraid.chat import Message
+from unbraid.engine.batch import place
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.evaluation.run import predict
 from unbraid.methods.model import Model
@@ -55,6 +57,7 @@ def learn(
     torch.set_num_threads(1)
     schedule = _ADAPTING if start else _FROM_NOTHING
     steps = steps or schedule.steps(corpora)
+    corpora = [[_completed(log, start) for log in corpus] for corpus in corpora]
     logs = [log for corpus in corpora for log in corpus]
     meaning = _meaning_of(logs) if teachers or (start and start.encoder) else None
 
@@ -95,10 +98,23 @@ def _model_labelled(logs: Sequence[LabelledLog], teacher: Model) -> Iterator[Lab
     """The context before each log's labelled part, as the teacher splits it."""
     logs = [log for log in logs if log.scored[0] > _UNTRUSTED_START]
     for log, placed in zip(logs, predict(logs, teacher), strict=True):
-        messages = [placed[index] for index in range(log.scored[0])]
-        index_of = {message.id: index for index, message in enumerate(messages)}
-        for message in messages:
-            message.label = message.thread
-        links = {(index, index_of[m.parent or m.id]) for index, m in enumerate(messages)}
-        scored = list(range(_UNTRUSTED_START, len(messages)))
-        yield LabelledLog(log.name, messages, scored, links, partial=False)
+        context = [placed[index] for index in range(log.scored[0])]
+        yield _as_labels(log.name, context, _UNTRUSTED_START)
+
+
+def _completed(log: LabelledLog, start: ModelFile | None) -> LabelledLog:
+    """Where only some replies carry a link, the model's own split around them fills in the rest.
+
+    Taught those replies alone, a network forgets how conversations start and go on.
+    """
+    if not log.replies_only:
+        return log
+    return _as_labels(log.name, list(place(log.messages, Model(start))), 0)
+
+
+def _as_labels(name: str, placed: list[Message], first: int) -> LabelledLog:
+    index_of = {message.id: index for index, message in enumerate(placed)}
+    for message in placed:
+        message.label = message.thread
+    links = {(index, index_of[m.parent or m.id]) for index, m in enumerate(placed)}
+    return LabelledLog(name, placed, list(range(first, len(placed))), links, partial=False)
