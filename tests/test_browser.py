@@ -13,6 +13,7 @@ from urllib.request import urlopen
 import pytest
 
 from helpers import CORPORA, EXAMPLE, ROOT, rows, run
+from llm_server import LLMServer
 from serving import chromium, find_chromium, serving
 
 pytestmark = pytest.mark.slow
@@ -224,3 +225,15 @@ def test_generated_requests_get_only_the_documented_answers(tmp_path):
         result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"Tested: \d\d", result.stdout)
+
+
+def test_the_llm_is_asked_for_a_draft_only_by_its_button(page):
+    with (
+        LLMServer(lambda call: "Check <b>the disk</b> first.") as llm,
+        serving(EXAMPLE, *llm.options) as address,
+    ):
+        page.goto(f"{address}/conversation?channel=help-channel&id=6")
+        assert not llm.calls
+        page.get_by_role("button", name="Ask the LLM").click()
+        expect(page.get_by_label("Draft a reply")).to_have_value("Check <b>the disk</b> first.")
+        page.goto("about:blank")

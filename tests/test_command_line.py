@@ -44,7 +44,9 @@ def test_a_damaged_model_is_named(tmp_path, damage):
 )
 def test_a_zip_that_holds_no_network_of_ours_is_refused(tmp_path, format, cause):
     with zipfile.ZipFile(tmp_path / "mine.model", "w") as archive:
-        archive.writestr("model.json", f'{{"format": {format}, "slope": 1, "offset": 0}}')
+        archive.writestr(
+            "model.json", f'{{"format": {format}, "encoder": 0, "slope": 1, "offset": 0}}'
+        )
         archive.writestr("network.onnx", "not a network")
     result = run("split", EXAMPLE, "--model", tmp_path / "mine.model")
     assert result.exit_code == 1

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import tracemalloc
 
 import pytest
 
@@ -201,3 +202,14 @@ def test_a_frame_with_empty_cells_is_read(library):
 def test_a_bad_record_is_refused_with_its_cause(record, cause):
     with pytest.raises(UnbraidError, match=cause):
         to_message(record)
+
+
+def test_json_lines_that_start_with_a_long_message_are_still_streamed(tmp_path):
+    path = tmp_path / "chat.jsonl"
+    path.write_text(f'{{"text": "{"word " * 8000}"}}\n' * 300)
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in unbraid.read(path)) == 300
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()

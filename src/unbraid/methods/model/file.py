@@ -51,7 +51,7 @@ class ModelFile:
                 network = archive.read("network.onnx")
                 return cls(
                     network,
-                    bool(settings.get("encoder")),
+                    bool(settings["encoder"]),
                     float(settings["slope"]),
                     float(settings["offset"]),
                 )
