@@ -22,13 +22,13 @@ class Workers(Protocol):
     def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]: ...
 
 
-class Threads:
+class Beside:
     """The network runs without the interpreter's lock, while this thread makes the next inputs."""
 
     backlog = 3
 
     def __init__(self) -> None:
-        self._executor = ThreadPoolExecutor(2)
+        self._executor = ThreadPoolExecutor(1)
 
     def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]:
         inputs = make_inputs(transcripts, encoder=file.encoder)
@@ -50,7 +50,7 @@ def start_workers(count: int, cluster: str | None) -> Workers:
     if cluster is not None:
         return _dask(cluster)
     if count == 1:
-        return Threads()
+        return Beside()
     context = multiprocessing.get_context("spawn")
     return Remote(ProcessPoolExecutor(count, context, _follow_parent), count)
 
