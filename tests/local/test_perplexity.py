@@ -143,7 +143,7 @@ def test_a_fitted_threshold_is_kept_for_its_model_and_rule(tiny, labelled):
 
 
 def test_no_other_threshold_places_more_messages_right(tiny, tmp_path):
-    from unbraid.methods.perplexity.fitting import fit_threshold
+    from unbraid.training.threshold import fit_threshold
 
     messages = chat(28, threads=8)
     path = tmp_path / "chat.jsonl"

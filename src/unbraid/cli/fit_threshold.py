@@ -26,8 +26,8 @@ def command(
     PATH is labelled chat, an export with threads of its own, or the output of `mix --to jsonl`.
     The threshold is kept, and used whenever that model and rule are.
     """
-    from unbraid.methods.perplexity.fitting import fit_threshold
     from unbraid.methods.perplexity.thresholds import save_threshold
+    from unbraid.training.threshold import fit_threshold
 
     method = Perplexity(**settings)
     fit = fit_threshold(method, paths, messages=messages, progress=show_progress, **reading)

@@ -63,7 +63,7 @@ class Perplexity(Method):
     @cached_property
     def threshold(self) -> float:
         """The one given, or the one fitted for this model, or else one fitted on a sample now."""
-        from unbraid.methods.perplexity.fitting import fit_on_sample
+        from unbraid.methods.perplexity.fitting import best_threshold, sample_cases
         from unbraid.methods.perplexity.thresholds import find_threshold
 
         if self._given_threshold is not None:
@@ -75,7 +75,7 @@ class Perplexity(Method):
             "`unbraid fit-threshold` fits a better one on your chat, and keeps it.",
             self.model.name,
         )
-        return fit_on_sample(self).threshold
+        return best_threshold(self.scores, sample_cases(self.history)).threshold
 
     @cached_property
     def threads(self) -> "OpenThreads":

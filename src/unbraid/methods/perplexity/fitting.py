@@ -1,23 +1,16 @@
 """Fit the score above which a message starts a thread, on chat whose threads are known."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
-from itertools import accumulate, islice
-from pathlib import Path
-from random import Random
-from typing import Any
+from itertools import accumulate
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
-from unbraid.evaluation.corpus import LabelledLog, read_labelled
-from unbraid.methods.perplexity import Perplexity
-
-# The first message taken from a log costs a reading of all its open threads.
-_FEWEST_FROM_A_LOG = 25
 
 # A message, after the earlier ones in their true threads.
-_Case = tuple[list[Message], Message]
+Case = tuple[list[Message], Message]
+Scorer = Callable[[list[Message], Message], list[tuple[Message, float]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,52 +20,27 @@ class Fit:
     placed_right: float  # The share of those messages, each given its true history.
 
 
-def fit_threshold(
-    method: Perplexity,
-    paths: Iterable[str | Path],
-    *,
-    messages: int = 300,
-    progress: Callable[[Iterable[Any]], Iterable[Any]] = iter,
-    **options: Any,
-) -> Fit:
-    """The threshold that places most messages right. `options` are those of `unbraid.read`."""
-    logs = [log for path in paths for log in read_labelled(path, **options)]
-    Random(0).shuffle(logs)  # Files named by date would otherwise give only the oldest chat.
-    share = max(-(-messages // len(logs)), _FEWEST_FROM_A_LOG)
-    cases = (case for log in logs for case in _cases(_true_threads(log), method.history, share))
-    return _fit(method, list(islice(cases, messages)), progress)
-
-
-def fit_on_sample(method: Perplexity) -> Fit:
-    """A rough threshold, from a short made-up chat that ships with the package."""
+def sample_cases(history: int) -> Iterator[Case]:
+    """A short made-up chat that ships with the package, and is enough for a rough threshold."""
     lines = (files(__package__) / "sample.tsv").read_text(encoding="utf-8").splitlines()
     sample = [
         Message(text, author, id=str(number), thread=thread)
         for number, (thread, author, text) in enumerate(line.split("\t") for line in lines)
     ]
-    return _fit(method, list(_cases(sample, method.history, len(sample))), iter)
+    return last_cases(sample, history, len(sample))
 
 
-def _true_threads(log: LabelledLog) -> list[Message]:
-    return [
-        replace(message, thread=message.label)
-        for message in log.messages
-        if message.label is not None and not message.system
-    ]
-
-
-def _cases(messages: list[Message], history: int, count: int) -> Iterator[_Case]:
+def last_cases(messages: list[Message], history: int, count: int) -> Iterator[Case]:
     """The last messages, because the first ones of a log have few threads to choose from."""
     for index in range(max(len(messages) - count, 1), len(messages)):
         yield messages[max(index - history, 0) : index], messages[index]
 
 
-def _fit(
-    method: Perplexity, cases: list[_Case], progress: Callable[[Iterable[Any]], Iterable[Any]]
-) -> Fit:
+def best_threshold(score: Scorer, cases: Iterable[Case]) -> Fit:
+    """The threshold that places most messages right."""
     outcomes = []  # The lowest score, and whether joining and starting would each be right.
-    for earlier, message in progress(cases):
-        scores = method.scores(earlier, message)
+    for earlier, message in cases:
+        scores = score(earlier, message)
         best, lowest = min(scores, key=lambda pair: pair[1])
         starts = all(last.thread != message.thread for last, _ in scores)
         outcomes.append((lowest, best.thread == message.thread, starts))
