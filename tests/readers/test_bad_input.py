@@ -136,6 +136,24 @@ def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_path,
     assert re.search(cause, read_capped(save(tmp_path / "chat", make())))
 
 
+@pytest.mark.parametrize(
+    "start",
+    ['{"chats": {"list": [\n' + ' {"name": "a"},\n' * 100_000, "[" + '{"text": "a"},' * 100_000],
+    ids=["nested", "one line"],
+)
+def test_a_json_document_past_2_gib_is_refused_unread(tmp_path, start):
+    with save(tmp_path / "chat", start).open("r+b") as file:
+        file.truncate((2 << 30) + 1)  # The rest is a hole, which takes no disk.
+    assert "past the limit of 2 GiB" in read_capped(tmp_path / "chat")
+
+
+def test_a_zip_past_8_gib_is_refused_however_modestly_it_packs(tmp_path):
+    with zipfile.ZipFile(tmp_path / "chat", "w") as archive:
+        archive.writestr("chat.log", b"[10:00] <a> b\n" * 4_000_000)
+        archive.getinfo("chat.log").file_size = (8 << 30) + 1
+    assert "unpacks past the limit" in read_capped(tmp_path / "chat")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_input_ends_within_a_cap_on_memory_and_time(tmp_path, case):

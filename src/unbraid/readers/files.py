@@ -44,6 +44,7 @@ class File:
 
     name: str  # As messages to the user give it.
     path: Path  # Absolute, and leading through the archive if it is in one.
+    size: int  # In bytes, unpacked.
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     # Finds another file of the same folder tree or archive by its `path`.
     neighbour: Callable[[Path], "File | None"]
@@ -104,10 +105,11 @@ def _reporting(name: str) -> Iterator[None]:
 
 
 def _on_disk(path: Path) -> File:
+    size = path.stat().st_size
     # Closing a plain handle on a store would drop the locks that this process has on it.
     if (store := sys.modules.get("unbraid.store")) and store.is_store(path):
-        return File(str(path), path, partial(io.BytesIO, SQLITE_HEADER), _neighbour_on_disk)
-    return File(str(path), path, lambda: path.open("rb"), _neighbour_on_disk)
+        return File(str(path), path, size, partial(io.BytesIO, SQLITE_HEADER), _neighbour_on_disk)
+    return File(str(path), path, size, lambda: path.open("rb"), _neighbour_on_disk)
 
 
 def _neighbour_on_disk(path: Path) -> File | None:
@@ -138,7 +140,7 @@ def _kept(name: str, path: Path, stream: IO[bytes], cleanup: ExitStack) -> File:
         os.lseek(copy.fileno(), 0, os.SEEK_SET)
         return os.fdopen(copy.fileno(), "rb", closefd=False)
 
-    return File(name, path, rewound, lambda _: None)
+    return File(name, path, copy.tell(), rewound, lambda _: None)
 
 
 def _unzip(file: File, cleanup: ExitStack) -> Iterator[File]:
@@ -165,7 +167,7 @@ def _unzip(file: File, cleanup: ExitStack) -> Iterator[File]:
     for inside, entry in entries.items():
         name, path = f"{file.name}/{inside}", file.path / inside
         opener = partial(_unless_unsupported, name, partial(archive.open, entry))
-        members[path] = File(name, path, opener, members.get, found=True)
+        members[path] = File(name, path, entry.file_size, opener, members.get, found=True)
     for member in members.values():
         yield _decompressed(member, member.start(8), packed)
 
@@ -203,7 +205,7 @@ def _decompressed(file: File, start: bytes, packed_at_most: int = MAX_UNPACKED_B
         while piece := stream.read(1 << 20):
             size += len(piece)
             _check_unpacked(file.name, size, min(packed.tell(), packed_at_most))
-    return replace(file, opener=opener)
+    return replace(file, size=size, opener=opener)
 
 
 def _check_unpacked(name: str, size: int, packed: int) -> None:

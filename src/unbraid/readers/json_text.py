@@ -21,23 +21,22 @@ _LIST_START = re.compile(r'(?:\A\s*|"messages"\s*:\s*)\[(?=(\s*\{\s*"[^"]*"))')
 
 def load_json(file: File) -> list[Any]:
     """The values in a file, as `parse_json` gives them."""
-    text, size = [], 0
+    _check_size(file, file.size)
     with file.open() as stream:
-        for block in blocks(stream, file.name, MAX_JSON_BYTES):
-            text.append(block)
-            size += len(block)
-            _check_size(file, size)
-    return parse_json("".join(text), file.name)
+        text = "".join(blocks(stream, file.name, MAX_JSON_BYTES))
+    return parse_json(text, file.name)
 
 
 def stream_json(file: File) -> tuple[dict[str, Any], Iterator[Any]] | None:
     """For a large list of messages: the fields that stand before it, and its items in turn."""
-    if len(file.start(_LARGE_BYTES)) < _LARGE_BYTES:
+    if file.size < _LARGE_BYTES:
         return None
     with file.open() as stream:
         start = _LIST_START.search(head(stream))
     if start is None:
         return None
+    if "\n" not in start.string:  # Blocks are whole lines, so this one would be held whole.
+        _check_size(file, file.size)
     before = start.string[: start.end()]
     is_bare = before.lstrip() == "["
     with suppress(orjson.JSONDecodeError):  # The list lies deeper, as in a Telegram account.
