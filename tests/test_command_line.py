@@ -44,9 +44,7 @@ def test_a_damaged_model_is_named(tmp_path, damage):
 )
 def test_a_zip_that_holds_no_network_of_ours_is_refused(tmp_path, format, cause):
     with zipfile.ZipFile(tmp_path / "mine.model", "w") as archive:
-        archive.writestr(
-            "model.json", f'{{"format": {format}, "encoder": 0, "slope": 1, "offset": 0}}'
-        )
+        archive.writestr("model.json", f'{{"format": {format}, "slope": 1, "offset": 0}}')
         archive.writestr("network.onnx", "not a network")
     result = run("split", EXAMPLE, "--model", tmp_path / "mine.model")
     assert result.exit_code == 1
@@ -55,7 +53,7 @@ def test_a_zip_that_holds_no_network_of_ours_is_refused(tmp_path, format, cause)
 
 def test_the_bundled_model_is_small_and_names_no_file_or_training_word():
     model = BUNDLED.read_bytes()
-    assert len(model) < 2 << 20
+    assert len(model) < 4 << 20
     assert not [
         word for word in (b".py", b"ubuntu", b"ubottu", b"haskell") if word in model.lower()
     ]

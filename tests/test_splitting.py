@@ -86,6 +86,16 @@ def test_mentions_work_in_other_languages(lines):
     assert groups(chat(*lines)) == [["0", "2"], ["1", "3"]]
 
 
+def test_subjects_are_told_apart_that_share_no_word():
+    messages = chat(
+        ("ana", "why does my wireless connection keep dropping?"),
+        ("bo", "which recipe makes the best sourdough bread?"),
+        ("chen", "it could be the wifi router or a bad network driver"),
+        ("dee", "bake it longer and use more flour and yeast"),
+    )
+    assert groups(messages) == [["0", "2"], ["1", "3"]]
+
+
 def test_a_topic_line_skips_a_bare_greeting():
     texts = ["hi all", "Hello, is there a way to undo a rebase?"]
     thread = unbraid.Thread("0", "", [Message(text) for text in texts])

@@ -88,7 +88,7 @@ def test_a_seed_repeats_exactly_and_test_folders_are_never_read(tmp_path):
         "".join(f"{n - 2} {n} -\n" for n in range(60, 100))
     )
     for name in ("first", "second"):
-        result = run("train", corpus.parent, "--steps", 2, "--teachers", 1, "-o", tmp_path / name)
+        result = run("train", corpus.parent, "--steps", 2, "--new-words", "-o", tmp_path / name)
         assert "60 messages" in result.stdout, result.output
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
@@ -103,7 +103,7 @@ def test_the_shipped_graph_scores_as_the_torch_network_does():
     inputs = make_inputs([transcribe(Stretch(messages, [None] * len(messages), 0, len(messages)))])
     shipped = ModelFile.load().network
     with torch.no_grad():
-        expected = from_onnx(shipped)(*map(torch.from_numpy, inputs))[1].softmax(dim=1)
+        expected = from_onnx(shipped)(*map(torch.from_numpy, inputs)).second.softmax(dim=1)
     np.testing.assert_allclose(run_network(shipped, inputs).probabilities, expected, atol=1e-4)
 
 
@@ -113,16 +113,3 @@ def test_too_few_labels_are_refused_and_nothing_is_written(tmp_path):
     assert result.exit_code == 1
     assert "only 5 messages are labelled" in result.stderr
     assert not (tmp_path / "m").exists()
-
-
-@pytest.mark.slow
-def test_the_encoder_method_tells_subjects_apart_that_share_no_word():
-    lines = [
-        ("ana", "why does my wireless connection keep dropping?"),
-        ("bo", "which recipe makes the best sourdough bread?"),
-        ("chen", "it could be the wifi router or a bad network driver"),
-        ("dee", "bake it longer and use more flour and yeast"),
-    ]
-    chat = [{"author": a, "text": t, "time": 1.7e9 + 15 * n} for n, (a, t) in enumerate(lines)]
-    threads = unbraid.split(chat, "encoder")
-    assert [thread.participants for thread in threads] == [["ana", "chen"], ["bo", "dee"]]

@@ -3,8 +3,7 @@
 from importlib.util import find_spec
 
 _MODULES_OF_EXTRA = {
-    "encoder": ("huggingface_hub", "tokenizers"),
-    "train": ("torch", "onnx", "onnxscript"),
+    "train": ("torch", "onnx", "onnxscript", "huggingface_hub", "tokenizers"),
     "local": ("torch", "transformers", "peft", "accelerate"),
     "cluster": ("distributed",),
 }

@@ -24,12 +24,10 @@ from unbraid.terminal import printable
 @click.option("--start-from", metavar="MODEL", help='A model to adapt: "bundled", or a path.')
 @click.option("--steps", type=click.IntRange(min=1), help="[default: by the number of labels]")
 @click.option(
-    "--teachers",
-    type=click.IntRange(min=0),
-    default=0,
-    help="Larger networks to train first. They label the context before each labelled part.",
+    "--new-words",
+    is_flag=True,
+    help="Distil word vectors from MiniLM and this chat, instead of taking the bundled model's.",
 )
-@click.option("--teachers-output", metavar="MODEL", help="Where to keep those, as one model.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @input_options
 def command(paths: tuple[str, ...], output: Path, reading: dict[str, Any], **settings: Any) -> None:

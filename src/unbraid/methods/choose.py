@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from unbraid.llm.client import LLM
 
 _ASKING = ("best-response", "direct-assignment", "hybrid")
-METHOD_NAMES = ("model", "best-response", "direct-assignment", "perplexity", "hybrid", "encoder")
+METHOD_NAMES = ("model", "best-response", "direct-assignment", "perplexity", "hybrid")
 WORDINGS = ("chat", "script")
 _LONGEST_WINDOW = 2000
 
@@ -54,8 +54,6 @@ def load_method(
             cluster=cluster,
             workers=None if workers == 1 else workers,
         )
-    if name == "encoder":
-        _refuse("replaces the weights of --method encoder, so give only one of them", model=model)
     if name != "hybrid":
         _refuse("applies only to --method hybrid", llm_share=llm_share)
     if name not in ("best-response", "direct-assignment"):
@@ -85,7 +83,7 @@ def load_method(
     else:
         from unbraid.methods.model import Model
 
-        method = Model("encoder" if name == "encoder" else model, workers=workers, cluster=cluster)
+        method = Model(model, workers=workers, cluster=cluster)
     if name in _ASKING:
         settings = _given(wording=wording, window=llm_window, share=llm_share)
         method = _asking_method(name)(chat_llm, method, **settings)

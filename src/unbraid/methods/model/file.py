@@ -10,11 +10,6 @@ from pathlib import Path
 from unbraid.errors import UnbraidError
 
 BUNDLED = Path(__file__).with_name("bundled.model")
-_SHIPPED: dict[object, Path] = {
-    None: BUNDLED,
-    "bundled": BUNDLED,
-    "encoder": BUNDLED.with_name("encoder.model"),
-}
 FORMAT = 1  # Names the features too: a network is only right with those it was trained on.
 _LARGEST_PART = 200 << 20
 _UNREADABLE = (
@@ -32,15 +27,14 @@ _UNREADABLE = (
 @dataclass(frozen=True)
 class ModelFile:
     network: bytes = field(repr=False)
-    encoder: bool = False  # The network also reads sentence embeddings.
     # Confidence is the logistic of slope * logit(the network's own estimate) + offset.
     slope: float = 1.0
     offset: float = 0.0
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> "ModelFile":
-        """Read a model made by `unbraid train`. "bundled" and "encoder" name the shipped ones."""
-        path = _SHIPPED.get(path) or Path(str(path))
+        """Read a model made by `unbraid train`. "bundled" names the shipped one."""
+        path = BUNDLED if path is None or path == "bundled" else Path(path)
         try:
             with zipfile.ZipFile(path) as archive:
                 if any(part.file_size > _LARGEST_PART for part in archive.infolist()):
@@ -49,24 +43,14 @@ class ModelFile:
                 if settings["format"] > FORMAT:
                     raise UnbraidError(f"{path}: was made by a newer unbraid. Upgrade to use it.")
                 network = archive.read("network.onnx")
-                return cls(
-                    network,
-                    bool(settings["encoder"]),
-                    float(settings["slope"]),
-                    float(settings["offset"]),
-                )
+                return cls(network, float(settings["slope"]), float(settings["offset"]))
         except FileNotFoundError as error:
             raise UnbraidError(f"{path}: no such model file.") from error
         except _UNREADABLE as error:
             raise damaged(path, error) from error
 
     def to_bytes(self) -> bytes:
-        settings = {
-            "format": FORMAT,
-            "encoder": self.encoder,
-            "slope": self.slope,
-            "offset": self.offset,
-        }
+        settings = {"format": FORMAT, "slope": self.slope, "offset": self.offset}
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             # ZipInfo has a fixed date, so the same weights give the same bytes.

@@ -7,20 +7,25 @@ from unbraid.methods.model.exchanges import Exchanges
 from unbraid.methods.model.mentions import NOBODY, Mentions
 from unbraid.methods.model.overlap import Overlap
 from unbraid.methods.model.timeline import Timeline
-from unbraid.methods.model.transcript import LOOK_AHEAD, MEMORY
+from unbraid.methods.model.tokens import Tokens
+from unbraid.methods.model.transcript import FORESIGHT, MEMORY
 
-VOCABULARY = 1 << 14
+WORD_HASHES = 1 << 20
 WORDS = 24
 NO_WORD, NAME = 0, 1
 _CROWD_ROWS = 16
 
 
-def word_ids(timeline: Timeline, mentions: Mentions) -> Array:
-    """Hashed ids of each scored row's last word, then of its first words."""
+def word_hashes(words: Tokens) -> Array:
+    return (words.key & WORD_HASHES - 1).clip(NAME + 1)
+
+
+def message_words(timeline: Timeline, mentions: Mentions) -> Array:
+    """The hashes of each scored row's last word, then of its first words."""
     words = timeline.words
     # A name opening the message would hide the word that really does.
     kept = ~(mentions.is_name & (words.position == 0))
-    ids = np.where(mentions.is_name, NAME, (words.key & VOCABULARY - 1).clip(NAME + 1))[kept]
+    ids = np.where(mentions.is_name, NAME, word_hashes(words))[kept]
     first = np.append(0, kept.cumsum())[words.first]
     start, count = first[timeline.scored, None], np.diff(first)[timeline.scored, None]
     positions = np.arange(-1, WORDS - 1)
@@ -112,7 +117,7 @@ def _people(timeline: Timeline, mentions: Mentions, exchanges: Exchanges) -> lis
         share_lately(returning, 32),
         share_lately(returning & (timeline.previous == rows - 1), 32),
         (rows - floor) / MEMORY,
-        (timeline.ceiling - rows) / LOOK_AHEAD,
+        (timeline.ceiling - rows) / FORESIGHT,
     ]
 
 

@@ -38,7 +38,7 @@ class Model(Method):
         cluster: str | None = None,
     ) -> None:
         file = path if isinstance(path, ModelFile) else ModelFile.load(path)
-        self._file = file
+        self._network = file.network
         try:
             open_session(file.network)
         except Exception as error:  # ONNX Runtime's errors share no other base.
@@ -82,7 +82,7 @@ class Model(Method):
             parts.append((piece, transcript))
             rows += len(transcript.texts)
             if rows >= self.batch_size or piece is pieces[-1]:
-                yield parts, self._workers.submit(self._file, [part for _, part in parts])
+                yield parts, self._workers.submit(self._network, [part for _, part in parts])
                 parts, rows = [], 0
 
     def _pieces(self, stretch: Stretch) -> Iterator[Stretch]:
@@ -92,16 +92,15 @@ class Model(Method):
 
     def _finish(self, batch: Batch, jobs: list[_Job]) -> Batch:
         for parts, future in jobs:
-            chances, end = future.result(), 0
+            chances, offset = future.result(), 0
             for stretch, transcript in parts:
-                end += transcript.stop - transcript.start
-                self._link(tallies(stretch, chances.ending_at(end, stretch)), stretch)
+                self._link(tallies(stretch, chances.of(stretch, offset)), stretch)
+                offset += transcript.stop - transcript.start
         return batch
 
     def _tallies(self, stretch: Stretch) -> Iterator[tuple[int, Tally]]:
         for piece in self._pieces(stretch):
-            chances = score(self._file, [transcribe(piece)])
-            yield from tallies(piece, chances.ending_at(len(chances.distances), piece))
+            yield from tallies(piece, score(self._network, [transcribe(piece)]).of(piece))
 
     def _link(self, tallied: Iterator[tuple[int, Tally]], stretch: Stretch) -> None:
         for index, tally in tallied:

@@ -10,7 +10,7 @@ from unbraid.methods.model.exchanges import Exchanges
 from unbraid.methods.model.mentions import NOBODY, Mentions
 from unbraid.methods.model.overlap import Overlap
 from unbraid.methods.model.timeline import Timeline
-from unbraid.methods.model.transcript import LOOK_AHEAD, WINDOW
+from unbraid.methods.model.transcript import FORESIGHT, WINDOW
 from unbraid.methods.model.turns import LONGEST_SPAN, Turns, before_first, nearest
 
 _BIT_LENGTHS = np.array([distance.bit_length() for distance in range(WINDOW + 1)])
@@ -112,7 +112,7 @@ class Pairs:
             rows - timeline.floor[rows],
             LONGEST_SPAN,
         )
-        future = Turns(author, named, other, rows, timeline.ceiling[rows] - rows, LOOK_AHEAD)
+        future = Turns(author, named, other, rows, timeline.ceiling[rows] - rows, FORESIGHT)
         for turns in (past, future):
             for masks in (turns.wrote, turns.addressed_other(), turns.addressed_writer()):
                 yield _NEARNESS.take(nearest(masks))

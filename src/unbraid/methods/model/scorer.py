@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.arrays import Array
-from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import Inputs, make_inputs
-from unbraid.methods.model.transcript import Transcript
+from unbraid.methods.model.transcript import NETWORK_CONTEXT, Transcript
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -19,9 +18,10 @@ class Chances(NamedTuple):
     distances: Array
     probabilities: Array
 
-    def ending_at(self, end: int, stretch: Stretch) -> "Chances":
-        """The rows of a stretch's new messages, without the context that was scored before them."""
-        rows = slice(end - (stretch.stop - stretch.start), end)
+    def of(self, stretch: Stretch, offset: int = 0) -> "Chances":
+        """The rows of a stretch's new messages. Those of its transcript begin at `offset`."""
+        start = offset + min(stretch.start, NETWORK_CONTEXT)
+        rows = slice(start, start + stretch.stop - stretch.start)
         return Chances(self.distances[rows], self.probabilities[rows])
 
 
@@ -44,5 +44,5 @@ def run_network(network: bytes, inputs: Inputs) -> Chances:
     return Chances(inputs.distances, probabilities)
 
 
-def score(file: ModelFile, transcripts: list[Transcript]) -> Chances:
-    return run_network(file.network, make_inputs(transcripts, encoder=file.encoder))
+def score(network: bytes, transcripts: list[Transcript]) -> Chances:
+    return run_network(network, make_inputs(transcripts))

@@ -7,7 +7,7 @@ import numpy as np
 
 from unbraid.methods.model.arrays import NOWHERE, Array, Events
 from unbraid.methods.model.tokens import tokenize
-from unbraid.methods.model.transcript import LOOK_AHEAD, MEMORY, NO_TIME, Transcript
+from unbraid.methods.model.transcript import FORESIGHT, MEMORY, NO_TIME, Transcript
 
 _PACE_ROWS = 32
 _LONGEST_NAME = 64
@@ -25,7 +25,7 @@ class Timeline:
         starts = ends - sizes
         self.rows = rows = np.arange(ends[-1])
         self.floor = np.maximum(rows - MEMORY, starts.repeat(sizes))
-        self.ceiling = np.minimum(rows + LOOK_AHEAD, ends.repeat(sizes) - 1)
+        self.ceiling = np.minimum(rows + FORESIGHT, ends.repeat(sizes) - 1)
 
         # The rows that the network gets, and how many of its rows precede each in its transcript.
         wanted = [np.arange(transcript.start, transcript.stop) for transcript in transcripts]

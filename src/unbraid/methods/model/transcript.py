@@ -8,8 +8,11 @@ from unbraid.methods.base import Stretch
 
 WINDOW = 100  # A parent is sought among this many earlier messages.
 MEMORY = 200  # Names, habits and the rarity of words are learned from this many.
-LOOK_AHEAD = 32
+FORESIGHT = 32  # A message's features read this many later ones.
+WITNESSES = 8  # The second round hears what the first made of this many later ones.
+LOOK_AHEAD = WITNESSES + FORESIGHT
 CANDIDATES = 11  # The likeliest of the window, which the network then scores.
+SLOTS = CANDIDATES + 1  # The first is the message itself, which starts a conversation.
 
 # The second round reads the first round over a window, which reads a window further back.
 NETWORK_CONTEXT = 2 * WINDOW
@@ -65,5 +68,5 @@ def transcribe(stretch: Stretch) -> Transcript:
         pauses_of(messages),
         links,
         max(stretch.start - first - NETWORK_CONTEXT, 0),
-        stretch.stop - first,
+        min(stretch.stop + WITNESSES - first, len(messages)),
     )

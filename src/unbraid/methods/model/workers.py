@@ -8,7 +8,6 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from typing import Protocol
 
 from unbraid.errors import UnbraidError, require_extra
-from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
@@ -19,7 +18,7 @@ _CLUSTER_TIMEOUT = 20
 class Workers(Protocol):
     backlog: int  # How many batches keep them all busy.
 
-    def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]: ...
+    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]: ...
 
 
 class Beside:
@@ -30,9 +29,8 @@ class Beside:
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(1)
 
-    def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]:
-        inputs = make_inputs(transcripts, encoder=file.encoder)
-        return self._executor.submit(run_network, file.network, inputs)
+    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]:
+        return self._executor.submit(run_network, network, make_inputs(transcripts))
 
 
 class Remote:
@@ -42,8 +40,8 @@ class Remote:
         self._executor = executor
         self.backlog = 2 * count + 1
 
-    def submit(self, file: ModelFile, transcripts: list[Transcript]) -> Future[Chances]:
-        return self._executor.submit(score, file, transcripts)
+    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]:
+        return self._executor.submit(score, network, transcripts)
 
 
 def start_workers(count: int, cluster: str | None) -> Workers:

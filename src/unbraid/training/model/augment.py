@@ -77,16 +77,43 @@ def unhurried(lines: list[Line], random: Random) -> Scene:
     return scene
 
 
-def script(lines: list[Line], random: Random) -> Scene:
-    """A few dialogues shuffled together with no times or names, like scenes from several films."""
-    turns = (
-        [next(run) for _, run in groupby(thread, _author)][: random.randint(6, 25)]
-        for thread in _threads(lines)
-    )
-    dialogues = [dialogue for dialogue in turns if len(dialogue) >= 4]
+def rebraided(lines: list[Line], random: Random) -> Scene:
+    """Each conversation at its own real pace, but begun at a new time, among new neighbours."""
+    threads = _threads(lines)
+    random.shuffle(threads)
+    start_pause = math.exp(random.uniform(math.log(1800), math.log(5 * 24 * 3600)))
+    stretch = random.lognormvariate(0, 1)
+    posts, start = [], 0.0
+    for thread in threads:
+        start += random.expovariate(1 / start_pause)
+        began = thread[0].clock or 0
+        posts += [(start + ((line.clock or 0) - began) * stretch, line) for line in thread]
+    posts.sort(key=itemgetter(0))
+    scene = as_written([line for _, line in posts])
+    scene.clocks = [clock for clock, _ in posts]
+    if random.random() < 0.4:
+        scene.texts = [line.unaddressed for line in scene.lines]
+    scene.foreign = random.random() < 0.4
+    return scene
+
+
+def script(lines: list[Line], random: Random, off_topic: float = 0) -> Scene:
+    """A few dialogues shuffled together with no times or names, like scenes from several films.
+
+    Drama keeps to its subject far less than a help channel, so a share of the lines is `off_topic`.
+    """
+    dialogues = []
+    for thread in _threads(lines):
+        turns = [next(run) for _, run in groupby(thread, _author)]
+        start = random.randrange(max(len(turns) - 6, 1)) if random.random() < 0.5 else 0
+        if len(turns) >= 4:
+            dialogues.append(turns[start : start + random.randint(5, 14)])
     chosen = random.sample(dialogues, min(len(dialogues), random.randint(2, 4)))
     mixed = list(interleave(chosen, random))
-    texts = [line.unaddressed for line in mixed]
+    texts = [
+        (random.choice(lines) if random.random() < off_topic else line).unaddressed
+        for line in mixed
+    ]
     authors = [f"{line.thread}x{line.author}" for line in mixed]
     return Scene(mixed, texts, authors, None, foreign=random.random() < 0.5)
 

@@ -8,19 +8,28 @@ from random import Random
 import numpy as np
 
 from unbraid.errors import UnbraidError
-from unbraid.evaluation.corpus import LabelledLog
 from unbraid.methods.model.arrays import Array, hashed
-from unbraid.methods.model.encoder import shared_encoder
 from unbraid.methods.model.inputs import Inputs, make_inputs
-from unbraid.methods.model.message_features import NAME, VOCABULARY
-from unbraid.methods.model.transcript import LOOK_AHEAD, MEMORY, NO_TIME, WINDOW, Transcript
-from unbraid.training.model.augment import Scene, as_written, script, unhurried, varied
-from unbraid.training.model.lines import Line, lines_of
+from unbraid.methods.model.message_features import NAME, WORD_HASHES
+from unbraid.methods.model.transcript import (
+    LOOK_AHEAD,
+    MEMORY,
+    NO_TIME,
+    WINDOW,
+    WITNESSES,
+    Transcript,
+)
+from unbraid.training.model.augment import Scene, as_written, rebraided, script, unhurried, varied
+from unbraid.training.model.lines import Line
+from unbraid.training.model.notices import with_notices
 
 _ROWS_IN_A_SCENE = 200
 _ROWS_IN_A_BATCH = 768  # Exactly, since the CPU kernels are compiled for each new shape.
 _NETWORK_CONTEXT = 40  # Less than in use, since few parents are further back.
-_WORD_DROPOUT = 0.2
+_WORD_DROPOUT = 0.1
+# How often each kind of varied scene comes.
+_KINDS = {"rebraided": 20, "notices": 8, "scripts": 12, "unhurried": 10, "varied": 50}
+_SLOW_SECONDS = 60  # A corpus is slow if its mean pause is longer.
 
 # A taught line, as its log and its row there.
 _Place = tuple[list[Line], int]
@@ -39,24 +48,23 @@ class Example:
 class Examples:
     """An endless, seeded supply of batches. `variety` is the share of scenes that are varied."""
 
-    def __init__(self, corpora: Sequence[Sequence[LabelledLog]], seed: int, variety: float) -> None:
+    def __init__(self, corpora: Sequence[Sequence[list[Line]]], seed: int, variety: float) -> None:
         self._random = Random(seed)
         self._variety = variety
-        self._corpora: list[list[_Place]] = []
-        key = 0
-        for corpus in corpora:
-            places: list[_Place] = []
-            for log in corpus:
-                lines = lines_of(log, key)
-                places += [(lines, row) for row, line in enumerate(lines) if line.taught]
-                key += len(log.messages)
-            self._corpora.append(places)
-        # A small corpus counts for more than its size, or the largest would set every habit.
-        self._weights = [len(places) ** 0.6 for places in self._corpora]
+        self._corpora = [
+            [(lines, row) for lines in corpus for row, line in enumerate(lines) if line.taught]
+            for corpus in corpora
+        ]
         if not any(self._corpora):
             raise UnbraidError("No label is on a person's message, so there is nothing to learn.")
+        # A small corpus counts for more than its size, or the largest would set every habit.
+        self._weights = [len(places) ** 0.6 for places in self._corpora]
+        self._slow_weights = [
+            len(places) ** 0.3 * _is_slow(corpus)
+            for places, corpus in zip(self._corpora, corpora, strict=True)
+        ]
 
-    def batch(self, *, encoder: bool) -> Example:
+    def batch(self) -> Example:
         parts: list[tuple[Scene, Transcript]] = []
         room = _ROWS_IN_A_BATCH
         while room:
@@ -72,10 +80,6 @@ class Examples:
             inputs.words, np.array(foreign), np.random.default_rng(self._random.getrandbits(32))
         )
         lines = [line for scene, part in parts for line in scene.lines[part.start : part.stop]]
-        if encoder:
-            # Of the lines as written, since embedding every variation would take hours.
-            meanings = shared_encoder().meanings([line.text for line in lines])
-            inputs = inputs._replace(meanings=meanings)
         return _with_targets(inputs, lines)
 
     def _scenes(self) -> list[Scene]:
@@ -83,12 +87,19 @@ class Examples:
         (places,) = random.choices(self._corpora, self._weights)
         if random.random() >= self._variety:
             return [as_written(self._cut(places))]
-        kind = random.random()
-        if kind < 0.14:
-            return [script(self._cut(places), random) for _ in range(4)]
-        if kind < 0.28:
+        (kind,) = random.choices(list(_KINDS), list(_KINDS.values()))
+        if kind == "rebraided" and any(self._slow_weights):
+            (places,) = random.choices(self._corpora, self._slow_weights)
+            return [rebraided(self._cut(places, context=False), random)]
+        if kind == "scripts":
+            off_topic = (random.uniform(0.3, 1.2) * (random.random() < 0.5) for _ in range(4))
+            return [script(self._cut(places), random, share) for share in off_topic]
+        if kind in ("unhurried", "rebraided"):
             return [unhurried(self._cut(places), random)]
-        return [varied(self._cut(places), self._cut(places, context=False), random)]
+        scene = varied(self._cut(places), self._cut(places, context=False), random)
+        if kind == "notices":
+            return [with_notices(scene, self._cut(places, context=False), random)]
+        return [scene]
 
     def _cut(self, places: list[_Place], context: bool = True) -> list[Line]:
         """Some taught lines, with the lines around them as context."""
@@ -105,6 +116,11 @@ class Examples:
         return [*map(Line.as_context, before), *lines[start:stop], *map(Line.as_context, after)]
 
 
+def _is_slow(logs: Sequence[list[Line]]) -> bool:
+    seconds = sum(lines[-1].clock or 0 for lines in logs if lines)
+    return seconds > _SLOW_SECONDS * sum(map(len, logs))
+
+
 def _transcript(scene: Scene) -> Transcript:
     taught = [row for row, line in enumerate(scene.lines) if line.taught]
     pauses = [NO_TIME] * len(scene.lines)
@@ -116,12 +132,13 @@ def _transcript(scene: Scene) -> Transcript:
         earlier = enumerate(reversed(scene.lines[max(row - WINDOW, 0) : row]), start=1)
         links[row] = next((back for back, other in earlier if line.answers(other)), 0)
     start = max(taught[0] - _NETWORK_CONTEXT, 0)
-    return Transcript(scene.texts, scene.authors, pauses, links, start, taught[-1] + 1)
+    stop = min(taught[-1] + 1 + WITNESSES, len(scene.lines))
+    return Transcript(scene.texts, scene.authors, pauses, links, start, stop)
 
 
 def _garble(words: Array, foreign: Array, random: np.random.Generator) -> None:
-    """An unknown word hashes to some id at random, and an unknown language does so throughout."""
-    others = hashed(words + random.integers(1 << 30)) % (VOCABULARY - NAME - 1) + NAME + 1
+    """An unknown word has some hash at random, and an unknown language does so throughout."""
+    others = hashed(words + random.integers(1 << 30)) % (WORD_HASHES - NAME - 1) + NAME + 1
     chosen = (words > NAME) & (foreign[:, None] | (random.random(words.shape) < _WORD_DROPOUT))
     words[chosen] = others[chosen]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from unbraid.training.model.examples import Example, Examples
 from unbraid.training.model.network import IMPOSSIBLE, Network
@@ -30,10 +31,11 @@ def fit(
     bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     network.train()
     for _ in progress(range(steps)):
-        example = examples.batch(encoder=network.meaning is not None)
+        example = examples.batch()
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-            first, second = network(*map(torch.from_numpy, example.inputs))
+            first, kinship, second = network(*map(torch.from_numpy, example.inputs))
         loss = _FIRST_ROUND_WEIGHT * _loss(first, example) + _loss(second, example)
+        loss = loss + _kinship_loss(kinship, example)
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -51,3 +53,11 @@ def _loss(scores: Tensor, example: Example) -> Tensor:
     )
     taught = torch.from_numpy(example.taught)
     return ((_PARENT_WEIGHT * parent + thread) * taught).sum() / taught.sum().clamp(min=1)
+
+
+def _kinship_loss(logits: Tensor, example: Example) -> Tensor:
+    """Say of each candidate by itself whether it is in the true conversation."""
+    taught = torch.from_numpy((example.inputs.distances > 0) & example.taught[:, None])
+    truth = torch.from_numpy(example.in_thread).float()
+    total = functional.binary_cross_entropy_with_logits(logits, truth, taught, reduction="sum")
+    return total / taught.sum().clamp(min=1)

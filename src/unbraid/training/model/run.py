@@ -47,15 +47,14 @@ def train(
     *,
     start_from: str | Path | None = None,
     steps: int | None = None,
-    teachers: int = 0,
-    teachers_output: str | Path | None = None,
+    new_words: bool = False,
     seed: int = 0,
     progress: Callable[[range], Iterable[int]] = iter,
     **options: Any,
 ) -> Outcome:
     """Write a model that `--model` accepts. `options` are those of `unbraid.read`."""
-    if teachers_output and not teachers:
-        raise UnbraidError("--teachers-output has nothing to write without --teachers.")
+    if new_words and start_from:
+        raise UnbraidError("--start-from keeps that model's words, so leave out --new-words.")
     require_extra("train", "Training")
     from unbraid.training.model.recipe import learn
 
@@ -64,19 +63,16 @@ def train(
     # Opened first, so that a wrong path fails before the work and not after it.
     with open_output(output, [*paths, *filter(None, [start_from])]) as stream:
         data = gather(paths, **options)
-        trained, teacher = learn(
+        trained = learn(
             list(data.train.values()),
             start if start_from else None,
             steps=steps,
-            teachers=teachers,
+            new_words=new_words,
             seed=seed,
             progress=progress,
         )
         trained = calibrated(trained, data.held_back.values())
         stream.write(trained.to_bytes())
-    if teacher and teachers_output:
-        with open_output(teachers_output, [*paths, output]) as stream:
-            stream.write(calibrated(teacher, data.held_back.values()).to_bytes())
     return Outcome(
         before={name: _measure(start, logs) for name, logs in data.held_back.items()},
         after={name: _measure(trained, logs) for name, logs in data.held_back.items()},

@@ -1,32 +1,26 @@
-"""Sentence embeddings, for the larger model that reads for meaning and teaches the small one."""
+"""The sentence encoder that the model's word vectors are distilled from."""
 
-import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import groupby
 
 import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
-from unbraid.errors import UnbraidError, require_extra
+from unbraid.errors import UnbraidError
 from unbraid.methods.model.arrays import Array
 
 NAME = "Xenova/all-MiniLM-L6-v2"
-DIMENSIONS = 384
+_DIMENSIONS = 384
 _BATCH_SIZE = 32
 _TOKENS = 40
-# Who is addressed is a feature already, and would pass for a shared subject.
-_ADDRESS = re.compile(r"^\S+[:,]\s+(?=\S)|@\S+\s*")
 
 
 class Encoder:
     """MiniLM in int8, downloaded once from Hugging Face. No text leaves the machine."""
 
     def __init__(self) -> None:
-        require_extra("encoder", "The sentence encoder")
-        import onnxruntime
-        from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
-
         try:
             vocabulary = hf_hub_download(NAME, "tokenizer.json")
             weights = hf_hub_download(NAME, "onnx/model_quantized.onnx")
@@ -37,21 +31,16 @@ class Encoder:
         self._tokenizer.enable_truncation(_TOKENS)
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-        self._known: dict[str, Array] = {}
-        self.capacity = 20_000  # Neighbouring stretches overlap, so recent texts are kept.
+
+    def vocabulary(self) -> list[str]:
+        """Its words and pieces of words, the commonest first."""
+        numbers = self._tokenizer.get_vocab()
+        return sorted(numbers, key=numbers.__getitem__)
 
     def meanings(self, texts: Sequence[str]) -> Array:
-        """A unit vector for each message."""
-        known = self._known if len(self._known) <= self.capacity else {}
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            vectors = self._embed([_ADDRESS.sub("", text) for text in new])
-            known.update(zip(new, vectors, strict=True))
-        self._known = known
-        return np.array([known[text] for text in texts])
-
-    def _embed(self, texts: list[str]) -> Array:
+        """A unit vector for each text."""
         tokenized = [self._tokenizer.encode(text).ids for text in texts]
-        vectors = np.empty((len(texts), DIMENSIONS), dtype=np.float32)
+        vectors = np.empty((len(texts), _DIMENSIONS), dtype=np.float32)
 
         def length(row: int) -> int:
             return len(tokenized[row])
@@ -62,9 +51,5 @@ class Encoder:
                 ids = np.array([tokenized[row] for row in rows[at : at + _BATCH_SIZE]])
                 feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
                 vectors[rows[at : at + _BATCH_SIZE]] = self._session.run(None, feed)[0].sum(axis=1)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-@cache
-def shared_encoder() -> Encoder:
-    return Encoder()
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
