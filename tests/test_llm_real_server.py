@@ -17,7 +17,7 @@ from unbraid.engine.batch import place
 from unbraid.errors import UnbraidError
 from unbraid.llm.base import PromptTooLong
 from unbraid.llm.choose import open_llm
-from unbraid.llm.client import Question
+from unbraid.llm.question import Question
 from unbraid.llm.quoting import quote
 from unbraid.methods.choose import load_method
 from unbraid.methods.critic import Critic

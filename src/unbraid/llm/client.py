@@ -1,42 +1,27 @@
 """A chat model as the rest of unbraid uses it: cached, counted, and with its answers checked."""
 
-import json
 import logging
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Generic, NoReturn, TypeVar
+from dataclasses import replace
+from typing import NoReturn
 
 from unbraid.errors import UnbraidError
 from unbraid.llm.base import ChatModel, PromptTooLong, Reply, Request
 from unbraid.llm.cache import Cache
+from unbraid.llm.question import Answer, Question, Unusable, fault, fields_of, schema_of, whole_text
 from unbraid.llm.quoting import estimate_tokens
 from unbraid.llm.stopping import pause
 from unbraid.llm.usage import Usage
 
 logger = logging.getLogger(__name__)
-Answer = TypeVar("Answer")
 
 # With the instructions and an answer, this fits the 4,096 tokens that Ollama often allows.
 PROMPT_TOKENS = 3000
 _FEWEST_PROMPT_TOKENS = 150
 _STRUCTURED_ANSWER_TOKENS = 64
 _UNANSWERED_IN_A_ROW = 20
-
-
-class Unusable(Exception):
-    """What is wrong with an answer, in words that the model is told: "there is no id 7"."""
-
-
-@dataclass(frozen=True, slots=True)
-class Question(Generic[Answer]):
-    """A prompt whose answer is a JSON object."""
-
-    instructions: str
-    text: str
-    fields: dict[str, tuple[str, ...] | type[int]]  # Each is an integer, or one of some words.
-    read: Callable[[dict[str, Any]], Answer]  # Raises `Unusable`.
 
 
 class LLM:
@@ -68,12 +53,12 @@ class LLM:
             return ""
         if reply.ending == "refused" or not reply.text.strip():
             self._forget([request])
-            raise UnbraidError(f"{self.model.name} wrote nothing: {_fault(reply)}.")
+            raise UnbraidError(f"{self.model.name} wrote nothing: {fault(reply)}.")
         return reply.text.strip()
 
     def reason(self, instructions: str, text: str, *, max_tokens: int) -> str | None:
         """Free text that reaches its conclusion, or None if a second try does not either."""
-        reasoning = self._try_twice(Request(instructions, text, max_tokens), _whole_text)
+        reasoning = self._try_twice(Request(instructions, text, max_tokens), whole_text)
         if reasoning is None and self.dry_run:
             return "abc" * _usual_length(max_tokens)  # Stands in for it in the next prompt.
         return reasoning
@@ -81,9 +66,9 @@ class LLM:
     def ask(self, question: Question[Answer]) -> Answer | None:
         """The answer, or None if a second try, told what was wrong, is unusable too."""
         request = Request(
-            question.instructions, question.text, _STRUCTURED_ANSWER_TOKENS, _schema(question)
+            question.instructions, question.text, _STRUCTURED_ANSWER_TOKENS, schema_of(question)
         )
-        answer = self._try_twice(request, lambda reply: question.read(_fields_of(reply, question)))
+        answer = self._try_twice(request, lambda reply: question.read(fields_of(reply, question)))
         if answer is not None:
             with self._lock:
                 self.usage.answered += 1
@@ -196,50 +181,6 @@ class LLM:
             self._cache.drop(requests)
 
 
-def _schema(question: Question[Any]) -> dict[str, Any]:
-    # Ids are checked here, not listed in the schema: OpenAI compiles each new schema anew.
-    properties = {
-        name: {"type": "string", "enum": list(kind)}
-        if isinstance(kind, tuple)
-        else {"type": "integer"}
-        for name, kind in question.fields.items()
-    }
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _fault(reply: Reply) -> str:
-    if reply.ending == "complete":
-        return "the answer was not a JSON object" if reply.text.strip() else "the answer was empty"
-    return "the answer was a refusal" if reply.ending == "refused" else "the answer was cut off"
-
-
 def _usual_length(max_tokens: int) -> int:
     """A dry run's guess at the tokens of a free answer."""
     return max_tokens // 2
-
-
-def _whole_text(reply: Reply) -> str:
-    if reply.ending != "complete" or not reply.text.strip():
-        raise Unusable(_fault(reply))
-    return reply.text.strip()
-
-
-def _fields_of(reply: Reply, question: Question[Any]) -> dict[str, Any]:
-    try:
-        answer = json.loads(reply.text)
-    except (ValueError, RecursionError):
-        answer = None
-    if reply.ending == "refused" or not isinstance(answer, dict):
-        raise Unusable(_fault(reply))
-    for name, kind in question.fields.items():
-        if isinstance(kind, tuple):
-            if answer.get(name) not in kind:
-                raise Unusable(f'"{name}" was not one of {", ".join(kind)}')
-        elif type(answer.get(name)) is not int:
-            raise Unusable(f'"{name}" was not a whole number')
-    return answer

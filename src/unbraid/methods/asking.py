@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from unbraid.llm.client import LLM, Question
+from unbraid.llm.client import LLM
+from unbraid.llm.question import Question
 from unbraid.methods.base import Batch, Method, Stretch
 from unbraid.methods.model import Model
 from unbraid.methods.side_by_side import side_by_side

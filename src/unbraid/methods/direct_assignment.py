@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from unbraid.llm.client import Question, Unusable
+from unbraid.llm.question import Question, Unusable
 from unbraid.methods.asking import MessageByMessage
 from unbraid.methods.base import Stretch
 from unbraid.methods.transcript import LINE_FORMAT, list_conversations

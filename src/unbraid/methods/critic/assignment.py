@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from unbraid.chat import Message
-from unbraid.llm.client import Unusable
+from unbraid.llm.question import Unusable
 from unbraid.methods.base import Stretch
 
 # A thread's id, or the number of a conversation that the critic made.

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from unbraid.llm.client import LLM, Question, Unusable
+from unbraid.llm.client import LLM
+from unbraid.llm.question import Question, Unusable
 from unbraid.llm.quoting import quote
 from unbraid.methods.asking import CHUNK
 from unbraid.methods.critic.assignment import Assignment, Conversation
