@@ -96,6 +96,17 @@ def test_subjects_are_told_apart_that_share_no_word():
     assert groups(messages) == [["0", "2"], ["1", "3"]]
 
 
+def test_a_bots_notices_about_one_item_are_one_conversation():
+    titles = {
+        4412: "Upload by address fails without giving any error",
+        3981: "Search results ignore the chosen language",
+        4507: "Thumbnails are blurred on dense displays",
+    }
+    items = [4412, 3981, 4412, 4507, 3981, 4412]
+    notices = [("tracker", f"[updated] {titles[n]} https://bugs.example/{n}") for n in items]
+    assert groups(chat(*notices)) == [["0", "2", "5"], ["1", "4"], ["3"]]
+
+
 def test_a_topic_line_skips_a_bare_greeting():
     texts = ["hi all", "Hello, is there a way to undo a rebase?"]
     thread = unbraid.Thread("0", "", [Message(text) for text in texts])
