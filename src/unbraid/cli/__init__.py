@@ -75,7 +75,7 @@ def main() -> None:
 def start() -> None:
     """Run as a program of its own, which may change what belongs to the whole process."""
     # Messages are made by the million and hold no cycles, so most collections would find nothing.
-    gc.set_threshold(50_000)
+    gc.set_threshold(150_000)
     # So that a half-written output is cleared away, as it is on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     main(prog_name="unbraid")
