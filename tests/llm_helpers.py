@@ -4,8 +4,8 @@ import datetime as dt
 import json
 import random
 
+from unbraid import stream
 from unbraid.chat import Message
-from unbraid.engine.batch import place
 from unbraid.engine.live import Splitter
 from unbraid.methods.choose import load_method
 
@@ -45,7 +45,7 @@ def said(*texts, **replies):
 
 
 def split_with(server, messages, name="direct-assignment", **settings):
-    return list(place(messages, load_method(name, **server.settings, **settings)))
+    return list(stream(messages, load_method(name, **server.settings, **settings)))
 
 
 def split_live(messages, method):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from llm_helpers import braided, labels, said, split_live, split_with, threads
 from llm_server import LLMServer, Oracle, action, completion, lines_of
-from unbraid.engine.batch import place
+from unbraid import stream
 from unbraid.errors import UnbraidError
 from unbraid.llm.base import ChatModel, Reply
 from unbraid.llm.choose import open_llm
@@ -26,7 +26,7 @@ def review(chat, actions, **options):
     actions = itertools.chain(actions, itertools.repeat(action("finish")))
     with LLMServer(lambda call: next(actions) if call.fields else "Let me think.") as server:
         critic = Critic(Silence(1e9), open_llm(**server.settings, no_cache=True), **options)
-        return list(place(chat, critic)), server.calls
+        return list(stream(chat, critic)), server.calls
 
 
 def test_right_reviews_give_the_labelled_conversations_across_chunks():
@@ -124,7 +124,7 @@ def test_no_action_breaks_the_sources_links_or_the_naming_of_threads(seed, count
         elif chance.random() < 0.1:
             chat[index] = replace(message, topic=chance.choice("xy"))
     critic = Critic(Silence(chance.choice([0, 1e9])), LLM(Erratic()), steps=8)
-    placed = list(place(chat, critic))
+    placed = list(stream(chat, critic))
     assert split_live(chat, critic) == placed
 
     earlier, topics = {}, {}

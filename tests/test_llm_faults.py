@@ -9,7 +9,7 @@ import pytest
 
 from llm_helpers import braided, labels, said, split_with, threads
 from llm_server import LLMServer, Oracle, Response, completion, failure, lines_of
-from unbraid.engine.batch import place
+from unbraid import stream
 from unbraid.errors import UnbraidError
 from unbraid.llm.address import find_address
 from unbraid.llm.choose import open_llm
@@ -128,7 +128,7 @@ def test_after_the_retry_the_bundled_model_decides_and_the_run_says_how_often(no
     chat = said("one", "two", "three")
     with LLMServer(in_turn(*[UNUSABLE["refusal"]] * 2)) as server:
         placed = split_with(server, chat)
-    assert placed[1] == list(place(chat[:2], load_method()))[1]
+    assert placed[1] == list(stream(chat[:2], load_method()))[1]
     assert "no usable answer to 1 of 2 questions, so the bundled model decided" in notes.text
 
 

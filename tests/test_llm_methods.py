@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from llm_helpers import braided, labels, said, split_live, split_with, threads
 from llm_server import LLMServer, Oracle, lines_of
+from unbraid import stream
 from unbraid.chat import Message
-from unbraid.engine.batch import place
 from unbraid.llm.quoting import estimate_tokens, quote
 from unbraid.methods.choose import load_method
 
@@ -123,7 +123,7 @@ def test_channels_are_asked_about_at_the_same_time():
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_the_hybrid_keeps_to_its_share_and_mends_the_models_mistakes(share):
     chat = braided(120)
-    alone = list(place(chat, load_method()))
+    alone = list(stream(chat, load_method()))
     with LLMServer(Oracle(chat)) as server:
         placed = split_with(server, chat, "hybrid", llm_share=share)
 

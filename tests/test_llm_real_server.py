@@ -13,7 +13,7 @@ from itertools import islice
 import pytest
 
 from helpers import CORPORA, EXAMPLE
-from unbraid.engine.batch import place
+from unbraid import stream
 from unbraid.errors import UnbraidError
 from unbraid.llm.base import PromptTooLong
 from unbraid.llm.choose import open_llm
@@ -73,7 +73,7 @@ def chat():
 )
 def test_each_method_gets_usable_answers_from_a_real_server(settings, chat, name, options):
     method = load_method(name, **settings, **options)
-    placed = list(place(chat, method))
+    placed = list(stream(chat, method))
     assert [message.id for message in placed] == [message.id for message in chat]
     assert {message.thread for message in placed} == {m.id for m in placed if m.parent is None}
     usage = method.llm.usage
@@ -95,7 +95,7 @@ def test_the_critic_reasons_and_then_gets_a_well_formed_action(settings, chat, m
     monkeypatch.setattr(llm.model, "complete", noted)
     # It also tends to name an utterance that does not exist, which rightly fails the run.
     with suppress(UnbraidError):
-        list(place(chat, Critic(Silence(3600), llm, steps=1)))
+        list(stream(chat, Critic(Silence(3600), llm, steps=1)))
     assert replies[0].text.strip()
     assert list(json.loads(replies[-1].text)) == ["action", "utterance_id", "cluster_id"]
 

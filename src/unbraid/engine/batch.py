@@ -11,14 +11,15 @@ from unbraid.methods.base import Batch, Method
 def place(
     messages: Iterable[Message], method: Method, *, ignore_replies: bool = False
 ) -> Iterator[Message]:
-    """Yield a placed copy of each message. Each channel keeps its order."""
+    """Write each message's place into it, and yield it. Each channel keeps its order."""
     lanes = Lanes(method, ignore_replies=ignore_replies)
     waiting: defaultdict[str, deque[Message]] = defaultdict(deque)
 
     def batches() -> Iterator[Batch]:
         next_batch = method.batch_size
         for message in messages:
-            waiting[message.channel].append(lanes.add(message))
+            lanes.add(message)
+            waiting[message.channel].append(message)
             if lanes.intake >= next_batch:
                 next_batch = lanes.intake + method.batch_size
                 yield from _portions(lanes.ripe_batch(), method.batch_size)

@@ -24,9 +24,8 @@ class Lanes:
         self._next_forgetting = _MESSAGES_KEPT_IN_MEMORY
         self.intake = 0  # Messages so far. A long one counts as several, for the memory it takes.
 
-    def add(self, message: Message) -> Message:
-        """Take a message in. Returns the copy that the method will place."""
-        message = message.copy()
+    def add(self, message: Message) -> None:
+        """Take a message in. The method will write its place into it."""
         message.label, message.thread = None, ""
         key = (message.channel, None if self._ignore_replies else message.section)
         lane = self._touched.get(key)
@@ -36,7 +35,6 @@ class Lanes:
             lane = self._touched[key] = self._lanes[key]
         lane.add(message, ignore_replies=self._ignore_replies)
         self.intake += 1 + len(message.text) // 2000
-        return message
 
     def ripe_batch(self) -> Batch:
         """The messages that have their look-ahead, in lanes with enough to be worth the history."""

@@ -36,8 +36,12 @@ class Splitter:
     def extend(self, messages: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
         """Like `add` for each message, but much quicker for a backlog."""
         # Converted first, so that a bad message leaves the splitter as it was.
-        incoming = [to_message(message) for message in messages]
-        added = [self._lanes.add(self._with_id(message)) for message in incoming]
+        added = [to_message(message).copy() for message in messages]
+        for message in added:
+            # Without an id it gets its position in its channel, as it does in `split`.
+            message.id = message.id or str(self._counts[message.channel])
+            self._counts[message.channel] += 1
+            self._lanes.add(message)
         changed = self._place(self._lanes.live_batch())
         return [message.copy() for message in changed + added]
 
@@ -67,14 +71,6 @@ class Splitter:
                     message.thread = message.thread or message.id
             raise
         return [message for message, place in open_to_change if _place_of(message) != place]
-
-    def _with_id(self, message: Message) -> Message:
-        """A message without an id gets its position in its channel, as it does in `split`."""
-        if not message.id:
-            message = message.copy()
-            message.id = str(self._counts[message.channel])
-        self._counts[message.channel] += 1
-        return message
 
 
 def _place_of(message: Message) -> tuple[str, str | None, float | None]:

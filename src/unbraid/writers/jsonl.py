@@ -24,8 +24,8 @@ def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
             lines = b"\n".join(map(orjson.dumps, block))
         except orjson.JSONEncodeError:
             lines = b"\n".join(map(json_line, block))
-        if not lines.isascii():
-            for bare, escaped in _LINE_ENDS:
+        for bare, escaped in _LINE_ENDS:
+            if all(byte in lines for byte in bare):  # Far quicker to look for than the sequence.
                 lines = lines.replace(bare, escaped)
         yield lines + b"\n"
 

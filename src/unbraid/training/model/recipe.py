@@ -7,6 +7,7 @@ from itertools import accumulate
 
 import torch
 
+from unbraid.chat import Message
 from unbraid.engine.batch import place
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.methods.model import Model
@@ -80,7 +81,7 @@ def _completed(log: LabelledLog, start: ModelFile | None) -> LabelledLog:
     """
     if not log.replies_only:
         return log
-    placed = list(place(log.messages, Model(start)))
+    placed = list(place(map(Message.copy, log.messages), Model(start)))
     index_of = {message.id: index for index, message in enumerate(placed)}
     for message in placed:
         message.label = message.thread
