@@ -12,6 +12,7 @@ from helpers import EXAMPLE
 from unbraid import Message
 
 START = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
+HALF_AN_HOUR = dt.timedelta(minutes=30)
 PEOPLE = ["ana", "bo_", "Chen Wei", "dee42", "eli", "佐藤", ""]
 WORDS = [
     "wifi",
@@ -105,6 +106,33 @@ def test_a_bots_notices_about_one_item_are_one_conversation():
     items = [4412, 3981, 4412, 4507, 3981, 4412]
     notices = [("tracker", f"[updated] {titles[n]} https://bugs.example/{n}") for n in items]
     assert groups(chat(*notices)) == [["0", "2", "5"], ["1", "4"], ["3"]]
+
+
+def test_a_newcomer_who_asks_what_was_answered_before_starts_a_conversation():
+    messages = chat(
+        ("ana", "my wifi dies after suspend, any ideas?"),
+        ("chen", "ana: turn off power saving"),
+        ("ana", "thanks, that fixed it"),
+        ("bo", "my wifi drops after suspend, how do I fix it?", {"time": START + HALF_AN_HOUR}),
+    )
+    assert groups(messages) == [["0", "1", "2"], ["3"]]
+
+
+def test_a_bots_stock_greeting_goes_with_the_question_that_it_greets():
+    questions = {
+        "ana": "how do I reset my password?",
+        "bo": "the installer crashes on step three, any idea why?",
+        "chen": "can someone explain how backups are rotated?",
+    }
+    lines = [
+        line
+        for name, question in questions.items()
+        for line in [
+            (name, question),
+            ("helpbot", f"Welcome {name}! Someone will be with you soon."),
+        ]
+    ]
+    assert groups(chat(*lines)) == [["0", "1"], ["2", "3"], ["4", "5"]]
 
 
 def test_a_topic_line_skips_a_bare_greeting():

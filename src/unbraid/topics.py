@@ -43,7 +43,6 @@ def topic_words(messages: Sequence[Message], kind: str = DEFAULT_SHORT_PROMPT) -
 def _main_topic(texts: list[str], kind: str) -> list[str]:
     """The words of the topic that accounts for most of the text."""
     from sklearn.decomposition import NMF, LatentDirichletAllocation
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
     vectorizer = (TfidfVectorizer if kind == "nmf" else CountVectorizer)(
@@ -55,7 +54,8 @@ def _main_topic(texts: list[str], kind: str) -> list[str]:
     model = (NMF if kind == "nmf" else LatentDirichletAllocation)(
         n_components=min(_TOPICS, *weights.shape), random_state=0
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # With so little text it may not converge, or may fit so exactly that its error rounds below 0.
+    with warnings.catch_warnings(action="ignore"):
         shares = model.fit_transform(weights).sum(axis=0)
     topic = model.components_[(shares * model.components_.sum(axis=1)).argmax()]
     words: list[str] = vectorizer.get_feature_names_out()[(-topic).argsort(kind="stable")].tolist()

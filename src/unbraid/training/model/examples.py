@@ -20,8 +20,8 @@ from unbraid.methods.model.transcript import (
     Transcript,
 )
 from unbraid.training.model.augment import Scene, as_written, rebraided, script, unhurried, varied
+from unbraid.training.model.insertions import asked_again, greetings, inserted, notices
 from unbraid.training.model.lines import Line
-from unbraid.training.model.notices import with_notices
 
 _ROWS_IN_A_SCENE = 200
 _ROWS_IN_A_BATCH = 768  # Exactly, since the CPU kernels are compiled for each new shape.
@@ -29,6 +29,7 @@ _NETWORK_CONTEXT = 40  # Less than in use, since few parents are further back.
 _WORD_DROPOUT = 0.1
 # How often each kind of varied scene comes.
 _KINDS = {"rebraided": 20, "notices": 8, "scripts": 12, "unhurried": 10, "varied": 50}
+_ASKED_AGAIN, _GREETED = 0.2, 0.04
 _SLOW_SECONDS = 60  # A corpus is slow if its mean pause is longer.
 
 # A taught line, as its log and its row there.
@@ -88,17 +89,23 @@ class Examples:
         if random.random() >= self._variety:
             return [as_written(self._cut(places))]
         (kind,) = random.choices(list(_KINDS), list(_KINDS.values()))
-        if kind == "rebraided" and any(self._slow_weights):
-            (places,) = random.choices(self._corpora, self._slow_weights)
-            return [rebraided(self._cut(places, context=False), random)]
         if kind == "scripts":
             off_topic = (random.uniform(0.3, 1.2) * (random.random() < 0.5) for _ in range(4))
             return [script(self._cut(places), random, share) for share in off_topic]
-        if kind in ("unhurried", "rebraided"):
-            return [unhurried(self._cut(places), random)]
-        scene = varied(self._cut(places), self._cut(places, context=False), random)
+        other = self._cut(places, context=False)
+        if kind == "rebraided" and any(self._slow_weights):
+            (places,) = random.choices(self._corpora, self._slow_weights)
+            scene = rebraided(self._cut(places, context=False), random)
+        elif kind in ("unhurried", "rebraided"):
+            scene = unhurried(self._cut(places), random)
+        else:
+            scene = varied(self._cut(places), other, random)
         if kind == "notices":
-            return [with_notices(scene, self._cut(places, context=False), random)]
+            # Some channels hold nothing but a feed.
+            return [inserted(notices, scene, other, random, alone=random.random() < 0.4)]
+        for insertion, chance in (asked_again, _ASKED_AGAIN), (greetings, _GREETED):
+            if random.random() < chance:
+                return [inserted(insertion, scene, other, random)]
         return [scene]
 
     def _cut(self, places: list[_Place], context: bool = True) -> list[Line]:

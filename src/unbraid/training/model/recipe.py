@@ -53,17 +53,17 @@ def learn(
     """The trained model, which is not calibrated yet."""
     # The layers are too small for threads to help, and one thread makes a seed repeat exactly.
     torch.set_num_threads(1)
-    torch.manual_seed(seed)
     schedule = _ADAPTING if start else _FROM_NOTHING
     steps = steps or schedule.steps(corpora)
     lines = _as_lines([[_completed(log, start) for log in corpus] for corpus in corpora])
     examples = Examples(lines, seed, schedule.variety)
-    if start:
-        network = from_onnx(start.network)
-    elif new_words:
-        network = Network(distil([line for corpus in lines for log in corpus for line in log]))
-    else:
-        network = Network(from_onnx(ModelFile.load().network).lexicon)
+    network = from_onnx((start or ModelFile.load()).network)
+    torch.manual_seed(seed)
+    if new_words:
+        network.lexicon = distil([line for corpus in lines for log in corpus for line in log])
+    if not start:
+        torch.manual_seed(seed)
+        network = Network(network.lexicon)
     logger.info("Training for %d steps.", steps)
     fit(network, examples, steps, schedule.rate, progress)
     return ModelFile(to_onnx(network))
