@@ -43,6 +43,7 @@ def topic_words(messages: Sequence[Message], kind: str = DEFAULT_SHORT_PROMPT) -
 def _main_topic(texts: list[str], kind: str) -> list[str]:
     """The words of the topic that accounts for most of the text."""
     from sklearn.decomposition import NMF, LatentDirichletAllocation
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
     vectorizer = (TfidfVectorizer if kind == "nmf" else CountVectorizer)(
@@ -55,7 +56,8 @@ def _main_topic(texts: list[str], kind: str) -> list[str]:
         n_components=min(_TOPICS, *weights.shape), random_state=0
     )
     # With so little text it may not converge, or may fit so exactly that its error rounds below 0.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", "invalid value encountered in sqrt", RuntimeWarning)
         shares = model.fit_transform(weights).sum(axis=0)
     topic = model.components_[(shares * model.components_.sum(axis=1)).argmax()]
     words: list[str] = vectorizer.get_feature_names_out()[(-topic).argsort(kind="stable")].tolist()

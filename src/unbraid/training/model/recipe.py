@@ -1,4 +1,4 @@
-"""The order of training: word vectors, then labels for what a source left open, then weights."""
+"""The order of training: labels for what a source left open, then word vectors, then weights."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -62,6 +62,7 @@ def learn(
     if new_words:
         network.lexicon = distil([line for corpus in lines for log in corpus for line in log])
     if not start:
+        # Again, so that the same word vectors give the same weights, distilled now or bundled.
         torch.manual_seed(seed)
         network = Network(network.lexicon)
     logger.info("Training for %d steps.", steps)
