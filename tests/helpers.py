@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,16 @@ def run(*arguments, input=None):
 def run_process(*arguments, **options):
     """Run the command line as a real process, for tests of pipes, signals and imports."""
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, **options)
+
+
+@contextmanager
+def started(command, **options):
+    """A process that ends with the block. `with Popen` would wait for a stuck one for ever."""
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def rows(result):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-from helpers import COMMAND
+from helpers import COMMAND, started
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -14,8 +14,8 @@ _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--
 @contextmanager
 def serving(*arguments, port=0):
     """Yields the address that the command prints. It must then stop cleanly."""
-    command = [*COMMAND, "serve", "--port", str(port), *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    command = [*COMMAND, "serve", "--port", port, *arguments]
+    with started(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = ""
             while not (address := re.search(r"http://\S+", said)):

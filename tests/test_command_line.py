@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from helpers import COMMAND, EXAMPLE, run, run_process
+from helpers import COMMAND, EXAMPLE, run, run_process, started
 from unbraid.methods.model.file import BUNDLED
 
 
@@ -23,7 +23,7 @@ def long_log(tmp_path):
 
 
 def start(*arguments, **options):
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, **options)
+    return started([*COMMAND, *arguments], stderr=subprocess.PIPE, **options)
 
 
 def flipped(model):
@@ -75,7 +75,7 @@ def test_a_closed_pipe_ends_quietly(long_log):
         process.stdout.readline()
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
-    assert process.returncode == 0
+        assert process.wait() == 0
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -88,7 +88,7 @@ def test_an_interrupted_run_ends_quietly_and_leaves_the_old_output(tmp_path, end
             time.sleep(0.02)
         process.send_signal(ending)
         assert process.stderr.read() == b""
-    assert process.returncode != 0
+        assert process.wait() != 0
     assert out.read_text() == "old"
     assert ending == signal.SIGKILL or list(tmp_path.iterdir()) == [out]
 

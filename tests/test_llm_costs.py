@@ -4,12 +4,11 @@ import json
 import re
 import signal
 import stat
-import subprocess
 import threading
 
 import pytest
 
-from helpers import COMMAND, rows, run
+from helpers import COMMAND, rows, run, started
 from llm_helpers import braided, labels, write_log
 from llm_server import LLMServer, Oracle
 from unbraid.errors import UnbraidError
@@ -52,8 +51,8 @@ def test_a_run_that_was_stopped_resumes_without_paying_twice(log, server, tmp_pa
         return oracle(call)
 
     server.answer = answer
-    process = subprocess.Popen([*COMMAND, *SPLIT, log, *server.options, "-o", output])
-    assert process.wait(timeout=100) != 0 and not output.exists()
+    with started([*COMMAND, *SPLIT, log, *server.options, "-o", output]) as process:
+        assert process.wait() != 0 and not output.exists()
     released.set()
     assert [row["thread"] for row in rows(run(*SPLIT, log, *server.options))] == labels(CHAT)
     assert len(server.calls) == 15 + 1

@@ -5,7 +5,6 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
 import time
 from contextlib import suppress
 
@@ -14,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unbraid
-from helpers import COMMAND, EXAMPLE, rows, run, run_process
+from helpers import COMMAND, EXAMPLE, rows, run, run_process, started
 from live_helpers import chat, irc_log, last_rows, running, wait_until
 from unbraid.live import Watch
 from unbraid.store import Store
@@ -197,7 +196,7 @@ def test_a_terminal_shows_the_queue(log):
     log.write_text("[09:00] <ana> why does [bold]this\x1b[31m fail?\n")
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen([*COMMAND, "watch", log], stdout=terminal, env=environment) as process:
+    with started([*COMMAND, "watch", log], stdout=terminal, env=environment) as process:
         os.close(terminal)
         shown = b""
         while b"1 unanswered" not in shown:
@@ -206,8 +205,8 @@ def test_a_terminal_shows_the_queue(log):
         with suppress(OSError):
             while piece := os.read(screen, 4096):
                 shown += piece
+        assert process.wait() == 0
     os.close(screen)
-    assert process.returncode == 0
     assert b"why does [bold]this" in shown
     assert b"\x1b[31m" not in shown
 

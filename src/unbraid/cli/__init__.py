@@ -78,4 +78,6 @@ def start() -> None:
     gc.set_threshold(150_000)
     # So that a half-written output is cleared away, as it is on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Dask notes a lost connection with a traceback, before we say what it means.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     main(prog_name="unbraid")

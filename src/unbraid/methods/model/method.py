@@ -1,8 +1,8 @@
 """A small network over features of each message and its likely parents."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
@@ -20,7 +20,7 @@ _CHANCE_STEPS = 1000
 _chance = itemgetter(0)
 
 # Stretches that are scored together, with their transcripts and the scores to come.
-_Job = tuple[list[tuple[Stretch, Transcript]], Future[Chances]]
+_Job = tuple[list[tuple[Stretch, Transcript]], Callable[[], Chances]]
 
 
 class Model(Method):
@@ -66,8 +66,8 @@ class Model(Method):
                     yield self._finish(*under_way.popleft())
             while under_way:
                 yield self._finish(*under_way.popleft())
-        except (BrokenExecutor, CancelledError) as error:
-            raise UnbraidError("A worker or its scheduler stopped before the end.") from error
+        except BrokenExecutor as error:
+            raise UnbraidError("A worker process stopped before the end.") from error
 
     @cached_property
     def _workers(self) -> Workers:
@@ -91,8 +91,8 @@ class Model(Method):
             yield replace(stretch, start=start, stop=min(start + self.batch_size, stretch.stop))
 
     def _finish(self, batch: Batch, jobs: list[_Job]) -> Batch:
-        for parts, future in jobs:
-            chances, offset = future.result(), 0
+        for parts, wait_for_scores in jobs:
+            chances, offset = wait_for_scores(), 0
             for stretch, transcript in parts:
                 self._link(tallies(stretch, chances.of(stretch, offset)), stretch)
                 offset += transcript.stop - transcript.start

@@ -4,21 +4,21 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Protocol
 
-from unbraid.errors import UnbraidError, require_extra
+from unbraid.errors import require_extra
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
-
-_CLUSTER_TIMEOUT = 20
 
 
 class Workers(Protocol):
     backlog: int  # How many batches keep them all busy.
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]: ...
+    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
+        """Start scoring. What this returns waits for the scores."""
 
 
 class Beside:
@@ -29,28 +29,29 @@ class Beside:
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(1)
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]:
-        return self._executor.submit(run_network, network, make_inputs(transcripts))
+    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
+        return self._executor.submit(run_network, network, make_inputs(transcripts)).result
 
 
-class Remote:
-    """Other processes make the inputs too. A job has no side effects, so it may run twice."""
+class Processes:
+    """Other processes make the inputs too."""
 
-    def __init__(self, executor: Executor, count: int) -> None:
-        self._executor = executor
+    def __init__(self, count: int) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._executor = ProcessPoolExecutor(count, context, _follow_parent)
         self.backlog = 2 * count + 1
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Future[Chances]:
-        return self._executor.submit(score, network, transcripts)
+    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
+        return self._executor.submit(score, network, transcripts).result
 
 
 def start_workers(count: int, cluster: str | None) -> Workers:
     if cluster is not None:
-        return _dask(cluster)
-    if count == 1:
-        return Beside()
-    context = multiprocessing.get_context("spawn")
-    return Remote(ProcessPoolExecutor(count, context, _follow_parent), count)
+        require_extra("cluster", "--cluster")
+        from unbraid.methods.model.cluster import Cluster
+
+        return Cluster(cluster)
+    return Beside() if count == 1 else Processes(count)
 
 
 def _follow_parent() -> None:
@@ -63,16 +64,3 @@ def _follow_parent() -> None:
             os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
-
-
-def _dask(address: str) -> Remote:
-    require_extra("cluster", "--cluster")
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=_CLUSTER_TIMEOUT, set_as_default=False)
-        client.wait_for_workers(1, timeout=_CLUSTER_TIMEOUT)
-    except (OSError, ValueError, TypeError) as error:
-        raise UnbraidError(f"{address}: no Dask scheduler with workers there: {error}") from error
-    # Without pure=False, Dask would hash every job to share the results of equal ones.
-    return Remote(client.get_executor(pure=False), sum(client.nthreads().values()))
