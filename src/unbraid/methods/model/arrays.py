@@ -49,7 +49,7 @@ class Events:
         Only rows from `floor` to `ceiling` count.
         """
         base = keys << _ROW_BITS
-        at = self._sorted.searchsorted(base + rows)
+        at = self._search(base + rows)
         before = self._sorted[at - 1] - base
         after = self._sorted[at + (self._sorted[at] == base + rows)] - base
         return np.where(before >= floor, before, NOWHERE), np.where(
@@ -59,7 +59,7 @@ class Events:
     def count(self, keys: Array, first: Array, last: Array) -> Array:
         """How many events each key has from row `first` to row `last`."""
         base = keys << _ROW_BITS
-        return self._sorted.searchsorted(base + last + 1) - self._sorted.searchsorted(base + first)
+        return self._search(base + last + 1) - self._search(base + first)
 
     def repeats(self, floors: Array) -> tuple[Array, Array, Array]:
         """Each event once, by key and then row: key, row, and its key's rows since the floor."""
@@ -68,3 +68,10 @@ class Events:
         rows = events & _ROW_MASK
         earlier = np.arange(len(events)) - events.searchsorted(events - rows + floors[rows])
         return events >> _ROW_BITS, rows, earlier
+
+    def _search(self, events: Array) -> Array:
+        # In order, each search takes the branches of the last, which more than pays for the sort.
+        order = events.argsort()
+        places = np.empty_like(order)
+        places[order] = self._sorted.searchsorted(events[order])
+        return places
