@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.arrays import Array
 from unbraid.methods.model.inputs import Inputs, make_inputs
-from unbraid.methods.model.transcript import NETWORK_CONTEXT, Transcript
+from unbraid.methods.model.transcript import Transcript, leading_rows
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -20,7 +20,7 @@ class Chances(NamedTuple):
 
     def of(self, stretch: Stretch, offset: int = 0) -> "Chances":
         """The rows of a stretch's new messages. Those of its transcript begin at `offset`."""
-        start = offset + min(stretch.start, NETWORK_CONTEXT)
+        start = offset + leading_rows(stretch)
         rows = slice(start, start + stretch.stop - stretch.start)
         return Chances(self.distances[rows], self.probabilities[rows])
 

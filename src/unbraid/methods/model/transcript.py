@@ -51,6 +51,11 @@ def pauses_of(messages: list[Message]) -> list[int]:
     ]
 
 
+def leading_rows(stretch: Stretch) -> int:
+    """How many placed messages the network gets before a stretch's new ones."""
+    return min(stretch.start, NETWORK_CONTEXT)
+
+
 def transcribe(stretch: Stretch) -> Transcript:
     """The part of a stretch that can affect its new messages."""
     first, last = max(stretch.start - HISTORY, 0), stretch.stop + LOOK_AHEAD
@@ -67,6 +72,6 @@ def transcribe(stretch: Stretch) -> Transcript:
         [message.author for message in messages],
         pauses_of(messages),
         links,
-        max(stretch.start - first - NETWORK_CONTEXT, 0),
+        stretch.start - leading_rows(stretch) - first,
         min(stretch.stop + WITNESSES - first, len(messages)),
     )
