@@ -213,3 +213,15 @@ def test_json_lines_that_start_with_a_long_message_are_still_streamed(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()
+
+
+def test_a_channel_typed_in_several_ways_is_one_channel(read):
+    names = ["Café", "café", "#CAFÉ", " cafe\u0301 "] * 200 + ["cafe"]
+    messages = read("channel,text\n" + "".join(f"{name},hi\n" for name in names))
+    assert [message.channel for message in messages] == ["Café"] * 800 + ["cafe"]
+
+
+def test_our_own_table_keeps_channels_of_like_names_apart(tmp_path):
+    chat = [{"channel": name, "text": "hi"} for name in ("Help", "help")]
+    unbraid.write(unbraid.split(chat), tmp_path / "out.csv", to="csv")
+    assert [message.channel for message in unbraid.read(tmp_path / "out.csv")] == ["Help", "help"]

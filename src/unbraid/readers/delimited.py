@@ -12,6 +12,7 @@ from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints, NotChat
 from unbraid.readers.columns import BLANKS, Rows, find_columns
 from unbraid.readers.files import File
+from unbraid.readers.naming import plain_name
 from unbraid.readers.tables import OUR_OWN_FIELDS, read_table
 from unbraid.readers.text import blocks, head
 
@@ -100,6 +101,7 @@ class _Table:
         self._quoting = quoting
         self._text = header.fields["text"][0]
         self._our_own = OUR_OWN_FIELDS.issubset(header.names)
+        self._first_spellings: dict[str, str] = {}
 
     def blocks(self) -> Iterator[Rows]:
         width, title = len(self._header.names), self._header.names[self._text]
@@ -182,11 +184,19 @@ class _Table:
                 column = list(map(str.strip, column))
             if index in fields.get("reply_to", ()) and not self._our_own:
                 column = ["" if cell in BLANKS else cell for cell in column]
+            if index in fields.get("channel", ()) and not self._our_own:
+                return self._channels(column)
             if index in fields.get("id", ()) or index in fields.get("reply_to", ()):
                 return self._ids(column, numbers)
             return column
 
         return Rows(self._header.names, cells, numbers)
+
+    def _channels(self, names: list[str]) -> list[str]:
+        """Each channel under its first spelling, since people type "Help" and "#help" for one."""
+        first = self._first_spellings
+        spelling = {name: first.setdefault(plain_name(name), name) for name in dict.fromkeys(names)}
+        return [spelling[name] for name in names]
 
     def _ids(self, ids: list[str], numbers: Sequence[int]) -> list[str]:
         """Ids, which a spreadsheet or pandas may have taken for numbers."""

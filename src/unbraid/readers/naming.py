@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from unicodedata import normalize
 
 from unbraid.readers.base import Origin
 from unbraid.readers.text import without_surrogates
@@ -51,6 +52,11 @@ def origin_of(path: Path) -> Origin:
         channel = mark + channel if channel and network[-1:] in "._-" else name
     home = network.strip("-_. ") if mark and network else folder.rpartition("/")[2]
     return Origin(channel, (folder, name), day, without_surrogates(home))
+
+
+def plain_name(channel: str) -> str:
+    """What is left of a channel's name however a person types it."""
+    return normalize("NFC", channel).casefold().removeprefix("#")
 
 
 def _stem(name: str) -> str:

@@ -3,10 +3,10 @@
 import datetime as dt
 from collections.abc import Iterable, Iterator
 from functools import cache
-from unicodedata import normalize
 
 from unbraid.chat import Message, Time, seconds
 from unbraid.errors import UnbraidError
+from unbraid.readers.naming import plain_name
 from unbraid.readers.times import parse_moment
 
 Moment = str | Time | dt.date
@@ -22,8 +22,8 @@ class Selection:
         until: Moment | None = None,
         bots: str | Iterable[str] = (),
     ) -> None:
-        self._plain = cache(_plain)
-        self._channels = {_plain(name): name for name in _listed(channels)}
+        self._plain = cache(plain_name)
+        self._channels = {plain_name(name): name for name in _listed(channels)}
         self._bots = {name.casefold() for name in _listed(bots)}
         self._since = None if since is None else parse_moment(since)
         self._until = None if until is None else parse_moment(until, end_of_day=True)
@@ -59,7 +59,7 @@ class Selection:
     def _checked(self, messages: Iterable[Message]) -> Iterator[Message]:
         yield from filter(self.keeps, messages)
         seen = list(self._in_period)
-        for plain in self._channels.keys() - map(_plain, seen):
+        for plain in self._channels.keys() - map(plain_name, seen):
             names = ", ".join(f'"{name}"' for name in seen[:20]) + ", ..." * (len(seen) > 20)
             raise UnbraidError(
                 f'No channel is called "{self._channels[plain]}". The input has: {names or "none"}.'
@@ -88,7 +88,3 @@ def _after(time: Time, limit: Time, channel: str) -> float:
 
 def _listed(names: str | Iterable[str]) -> Iterable[str]:
     return [names] if isinstance(names, str) else names or ()
-
-
-def _plain(channel: str) -> str:
-    return normalize("NFC", channel).casefold().removeprefix("#")
