@@ -44,7 +44,7 @@ class Message:
     accepted: bool = False  # It was marked as the answer.
 
     def copy(self) -> "Message":
-        return Message(*_field_values(self))
+        return Message(*field_values(self))
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `split --to jsonl` prints."""
@@ -74,7 +74,7 @@ class Message:
 
 
 # Several times quicker than dataclasses.replace, which matters at one call a message.
-_field_values = attrgetter(*(field.name for field in fields(Message)))
+field_values = attrgetter(*(field.name for field in fields(Message)))
 
 
 @dataclass(slots=True)
@@ -99,6 +99,13 @@ class Thread:
     def system(self) -> bool:
         """Whether this is only a join, a pin or another event."""
         return all(message.system for message in self.messages)
+
+
+def by_channel(messages: Iterable[Message]) -> dict[str, list[Message]]:
+    channels: dict[str, list[Message]] = {}
+    for message in messages:
+        channels.setdefault(message.channel, []).append(message)
+    return channels
 
 
 def group_threads(placed: Iterable[Message]) -> list[Thread]:

@@ -11,7 +11,7 @@ from unbraid.chat import Message, Thread
 from unbraid.drafting.terms import content_words, stem
 from unbraid.store import Store
 from unbraid.triage import Settings, State, assess
-from unbraid.triage.acts import Act, read_message
+from unbraid.triage.acts import UNHELPFUL, Act, read_message
 from unbraid.triage.phrases import words_of
 
 Archive = Store | Iterable[Thread]
@@ -24,7 +24,6 @@ _WEIGHT_OF_LATER_WORDS = 0.3
 _LEAST_SCORE = 0.2
 _REPLIES_SHOWN = 3
 _WORDS_IN_A_FULL_REPLY = 12
-_NO_ANSWER = (Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +155,7 @@ def _rated_replies(
             if act is Act.SOLVED and substance == 1:
                 yield 0.0, message  # They may say how they solved it.
         # "Have you tried turning it off?" is an answer only if it helped.
-        elif words and act not in _NO_ANSWER and (thanked or act is not Act.QUESTION):
+        elif words and act not in UNHELPFUL and (thanked or act is not Act.QUESTION):
             standing = 0.25 * settings.in_team(message.author) + 0.5 * settings.is_person(message)
             complains = act is Act.FAILURE
             yield substance * (1 + standing + thanked - 0.75 * complains), message

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from unbraid.chat import Message, Thread
 from unbraid.drafting.reply import Draft
-from unbraid.terminal import printable
+from unbraid.terminal import one_line, printable
 
 _LAST_MESSAGES = 6
 _LONGEST_TEXT = 600
@@ -18,10 +18,10 @@ def report(draft: Draft) -> Iterator[str]:
 def _lines(draft: Draft) -> Iterator[str]:
     def name(thread: Thread) -> str:
         elsewhere = thread.channel != draft.thread.channel
-        return _one_line(f"thread {thread.id}" + (f" in {thread.channel}" if elsewhere else ""))
+        return one_line(f"thread {thread.id}" + (f" in {thread.channel}" if elsewhere else ""))
 
     first, *rest = draft.thread.messages
-    yield _one_line(f"{draft.thread.channel}, thread {draft.thread.id}".removeprefix(", "))
+    yield one_line(f"{draft.thread.channel}, thread {draft.thread.id}".removeprefix(", "))
     yield from _said(first)
     if len(rest) > _LAST_MESSAGES:
         yield f"    ({len(rest) - _LAST_MESSAGES:,} more)"
@@ -32,12 +32,12 @@ def _lines(draft: Draft) -> Iterator[str]:
     yield "Answered before:" if draft.similar else "No answered conversation is like it."
     for similar in draft.similar:
         yield ""
-        yield _one_line(f"{name(similar.thread)}, {similar.score:.0%} alike")
+        yield one_line(f"{name(similar.thread)}, {similar.score:.0%} alike")
         yield from _said(similar.question)
         for reply in similar.replies:
             yield from _said(reply, mark="→" if reply is similar.answer else " ")
         if similar.answer.url:
-            yield f"    {_one_line(similar.answer.url)}"
+            yield f"    {one_line(similar.answer.url)}"
 
     if draft.reply is not None:
         sources = ", ".join(name(similar.thread) for similar in draft.drew_on)
@@ -51,9 +51,5 @@ def _said(message: Message, mark: str = " ") -> Iterator[str]:
     """Every line is indented, so that chat cannot pass for a heading or for the draft."""
     text = message.text[:_LONGEST_TEXT] + "…" * (len(message.text) > _LONGEST_TEXT)
     first, *rest = text.splitlines() or [""]
-    yield f"  {mark} {_one_line(message.author)}: {first}"
+    yield f"  {mark} {one_line(message.author)}: {first}"
     yield from (f"      {line}" for line in rest)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

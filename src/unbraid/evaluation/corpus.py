@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unbraid.chat import Message
+from unbraid.chat import Message, by_channel
 from unbraid.errors import UnbraidError
 from unbraid.evaluation.links import Link, components, read_links
 from unbraid.readers import read
@@ -68,10 +68,7 @@ def _read_file(path: Path, options: dict[str, Any]) -> Iterator[LabelledLog]:
     if annotation.is_file():
         yield _annotated_log(path, annotation, options)
         return
-    channels: dict[str, list[Message]] = {}
-    for message in read(path, **options):
-        channels.setdefault(message.channel, []).append(message)
-    for name, messages in channels.items():
+    for name, messages in by_channel(read(path, **options)).items():
         yield _self_labelled_log(name or path.stem, messages)
 
 

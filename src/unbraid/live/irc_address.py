@@ -3,10 +3,10 @@
 import os
 import re
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from unbraid.errors import UnbraidError
+from unbraid.hosts import is_loopback
 
 PASSWORD_VARIABLE = "UNBRAID_IRC_PASSWORD"
 SERVER_PASSWORD_VARIABLE = "UNBRAID_IRC_SERVER_PASSWORD"
@@ -64,13 +64,6 @@ def parse_address(source: str, nick: str | None = None) -> IrcAddress:
     for name in (*address.channels, address.nick, address.key):
         if name and not _NAME.fullmatch(name):
             raise UnbraidError(f"{name!r} cannot be an IRC channel, nick or key.")
-    if (address.password or address.server_password) and not (tls or _is_this_machine(host)):
+    if (address.password or address.server_password) and not (tls or is_loopback(host)):
         raise UnbraidError(f"irc:// would send your password to {host} unencrypted. Use ircs://.")
     return address
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from unbraid.errors import UnbraidError
+from unbraid.hosts import is_loopback
 
 _OPENAI = "https://api.openai.com/v1"
 
@@ -34,8 +35,7 @@ def find_address(base_url: str | None, api_key: str | None = None) -> Address:
     key = (api_key or os.environ.get(variable, "")).strip()
     if not (key.isascii() and key.isprintable()):
         raise UnbraidError(f"{variable} holds a character that no key has. Set it again.")
-    is_loopback = host in ("localhost", "::1") or host.startswith("127.")
-    return Address(url, is_openai, is_loopback, variable, key)
+    return Address(url, is_openai, is_loopback(host), variable, key)
 
 
 def _scheme_and_host(url: str) -> tuple[str, str]:

@@ -12,13 +12,6 @@ from unbraid.chat import Message, seconds
 log = logging.getLogger(__name__)
 
 
-def by_channel(messages: Iterable[Message]) -> dict[str, list[Message]]:
-    channels: dict[str, list[Message]] = {}
-    for message in messages:
-        channels.setdefault(message.channel, []).append(message)
-    return channels
-
-
 def instants(messages: Iterable[Message]) -> list[float]:
     """A number to sort each message by. One that has no date stays behind the one before it."""
     last = -math.inf

@@ -10,11 +10,11 @@ from functools import cache
 from itertools import chain, pairwise
 from typing import Any
 
-from unbraid.chat import Message
+from unbraid.chat import Message, by_channel
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export, Hints, Origin
 from unbraid.readers.columns import Rows
-from unbraid.readers.order import by_channel, has_repeats, in_time_order, with_unique_ids
+from unbraid.readers.order import has_repeats, in_time_order, with_unique_ids
 from unbraid.readers.records import AmbiguousDates, Converter
 from unbraid.readers.times import AmbiguousDate, settle_date_order
 

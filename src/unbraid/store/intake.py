@@ -9,7 +9,7 @@ from sqlite3 import Connection
 
 import orjson
 
-from unbraid.chat import Message, Time
+from unbraid.chat import Message, Time, by_channel
 from unbraid.store import clock, fulltext, standings
 from unbraid.store.tables import ChannelTable, Stored, parse_time
 
@@ -49,13 +49,6 @@ def digest(message: Message) -> str:
     """A name for a message, made from what it says."""
     said = f"{message.time}\n{message.author}\n{message.text}"
     return blake2b(said.encode(errors="replace"), digest_size=6).hexdigest()
-
-
-def by_channel(messages: Iterable[Message]) -> dict[str, list[Message]]:
-    channels = defaultdict(list)
-    for message in messages:
-        channels[message.channel].append(message)
-    return channels
 
 
 def save(

@@ -38,6 +38,7 @@ class Act(Enum):
     STATEMENT = auto()
 
 
+UNHELPFUL = (Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
 _ASKING = (Act.QUESTION, Act.FAILURE, Act.REPORT, Act.ME_TOO)
 
 

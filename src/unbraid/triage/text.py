@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from unbraid.terminal import printable
+from unbraid.terminal import one_line, printable
 from unbraid.triage.rows import Row, duration
 from unbraid.triage.standing import OPEN_STATES, State
 
@@ -31,14 +31,10 @@ def row_lines(row: Row, *, with_channel: bool) -> tuple[str, str]:
     waited = duration(row.waiting_seconds) if row.state in OPEN_STATES else ""
     place = f"{row.channel}, thread {row.thread}" if with_channel else f"thread {row.thread}"
     return (
-        f"{row.priority:8.2f}  {row.state:<10}  {waited:>8}  {_one_line(row.topic)}",
-        _INDENT + _one_line(" · ".join([place, *row.reasons])),
+        f"{row.priority:8.2f}  {row.state:<10}  {waited:>8}  {printable(one_line(row.topic))}",
+        _INDENT + printable(one_line(" · ".join([place, *row.reasons]))),
     )
 
 
 def summary(counts: Mapping[State, int]) -> str:
     return " · ".join(f"{counts[state]:,} {state}" for state in State if counts.get(state))
-
-
-def _one_line(text: str) -> str:
-    return printable(" ".join(text.split()))

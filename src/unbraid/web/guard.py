@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import ipaddress
 from urllib.parse import urlencode, urlsplit
 
 from fastapi import HTTPException, Request, Response
@@ -10,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from unbraid.hosts import is_loopback
 from unbraid.web.refusals import refusal
 
 MAX_REQUEST_BYTES = 16 << 20
@@ -26,13 +26,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 class Guard:

@@ -11,11 +11,11 @@ import uvicorn
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
+from unbraid.hosts import is_loopback
 from unbraid.live import Feed
 from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web.app import create_app
-from unbraid.web.guard import is_loopback
 from unbraid.web.templating import link
 
 _log = logging.getLogger(__name__)

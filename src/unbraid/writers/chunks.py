@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from unbraid.chat import Message, Thread
+from unbraid.terminal import one_line
 from unbraid.triage import assess
 from unbraid.writers.jsonl import json_line, json_lines
-from unbraid.writers.layout import Layout, one_line
+from unbraid.writers.layout import Layout
 from unbraid.writers.spool import conversations
 
 _QUESTION_COMES_WITHIN = 5  # Messages, which leaves room for "hi" and its replies.

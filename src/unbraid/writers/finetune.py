@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from unbraid.chat import Message, Thread
 from unbraid.triage import Settings, State, assess
-from unbraid.triage.acts import Act, read_message
+from unbraid.triage.acts import UNHELPFUL, Act, read_message
 from unbraid.writers.jsonl import json_lines
 from unbraid.writers.layout import Layout
 from unbraid.writers.spool import conversations
@@ -18,7 +18,6 @@ _log = logging.getLogger(__name__)
 
 _ADDRESS = re.compile(r"@?([^\s:,]+)[:,]?\s+")
 _SATISFIED = (Act.THANKS, Act.SOLVED)
-_NO_HELP = (Act.GREETING, Act.ME_TOO, Act.THANKS, Act.AGREEMENT, Act.COMMAND)
 
 
 class _Line(NamedTuple):
@@ -65,7 +64,7 @@ def _up_to_the_answer(lines: list[_Line]) -> list[_Line]:
         act = read_message(message.text).act
         if role == "user":
             thanked = thanked or act in _SATISFIED
-        elif act not in _NO_HELP and (thanked or act is not Act.QUESTION):
+        elif act not in UNHELPFUL and (thanked or act is not Act.QUESTION):
             return lines[:end]
     return []
 

@@ -73,8 +73,3 @@ def clock(time: Time | None) -> str:
 
 def day(time: Time | None) -> dt.date | None:
     return time.date() if isinstance(time, dt.datetime) else None
-
-
-def one_line(text: str) -> str:
-    """A name or title, which must not be able to start a line of its own."""
-    return text if text.isprintable() else " ".join(text.split())

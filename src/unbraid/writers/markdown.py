@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from unbraid.chat import Message, Thread
-from unbraid.terminal import printable
-from unbraid.writers.layout import Layout, Tally, clock, count, day, one_line
+from unbraid.terminal import one_line, printable
+from unbraid.writers.layout import Layout, Tally, clock, count, day
 from unbraid.writers.spool import conversations
 
 # An underscore inside a word and a bare ampersand mean nothing, so names and links stay legible.

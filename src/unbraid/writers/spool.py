@@ -5,17 +5,15 @@ import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import fields
 from itertools import chain, groupby, islice, starmap
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 
-from unbraid.chat import Message, Thread, group_threads
+from unbraid.chat import Message, Thread, field_values, group_threads
 from unbraid.errors import UnbraidError
 from unbraid.writers.layout import blocks
 
 _MESSAGES_IN_MEMORY = 20_000
 _BYTES_IN_MEMORY = 8 << 20
-_values = attrgetter(*(field.name for field in fields(Message)))
 
 # Conversations in order of their start, channel by channel, each with its parts in order.
 _IN_ORDER = """
@@ -81,7 +79,7 @@ def _sorted_on_disk(database: sqlite3.Connection, messages: Iterable[Message]) -
 
 
 def _pack(messages: list[Message]) -> bytes:
-    return pickle.dumps(list(map(_values, messages)), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps(list(map(field_values, messages)), pickle.HIGHEST_PROTOCOL)
 
 
 def _unpack(packed: bytes) -> Iterator[Message]:

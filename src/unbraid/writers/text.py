@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from unbraid.chat import Message, Thread
-from unbraid.terminal import printable
-from unbraid.writers.layout import Layout, Tally, clock, count, day, is_unsure, one_line
+from unbraid.terminal import one_line, printable
+from unbraid.writers.layout import Layout, Tally, clock, count, day, is_unsure
 from unbraid.writers.spool import conversations
 
 # The terminal's own cyan, magenta, yellow, green, blue and red, which suit its background.

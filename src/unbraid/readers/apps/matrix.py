@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from unbraid.chat import Message
+from unbraid.chat import Message, by_channel
 from unbraid.readers.apps import Record, convert_all, export_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
-from unbraid.readers.order import by_channel, in_time_order
+from unbraid.readers.order import in_time_order
 from unbraid.readers.times import parse_instant
 
 _WRITTEN = ("m.room.message", "m.room.encrypted", "m.sticker", "m.poll.start")

@@ -6,11 +6,10 @@ from html import unescape
 from typing import Any
 from urllib.parse import unquote
 
-from unbraid.chat import Message
+from unbraid.chat import Message, by_channel
 from unbraid.readers.apps import Record, convert_all, export_of, id_of
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
-from unbraid.readers.order import by_channel
 from unbraid.readers.text import without_surrogates
 from unbraid.readers.times import parse_instant
 
