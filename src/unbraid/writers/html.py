@@ -4,16 +4,13 @@ import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 
-from unbraid.chat import Message
+from unbraid.chat import Message, by_channel
 from unbraid.writers.braid import ASSETS, Braid, as_html
 from unbraid.writers.layout import Layout, count
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
-    channels: dict[str, list[Message]] = {}
-    for message in messages:
-        channels.setdefault(message.channel, []).append(message)
-    return (piece.encode(errors="replace") for piece in _page(channels))
+    return (piece.encode(errors="replace") for piece in _page(by_channel(messages)))
 
 
 def _page(channels: dict[str, list[Message]]) -> Iterator[str]:
