@@ -13,6 +13,9 @@ from unbraid.methods.model.timeline import Timeline
 from unbraid.methods.model.transcript import FORESIGHT, WINDOW
 from unbraid.methods.model.turns import LONGEST_SPAN, Turns, before_first, nearest
 
+PAIR_FEATURES = 53
+PAIR_SCALE = 32  # Features are bytes in these steps, since moving them costs more than making them.
+
 _BIT_LENGTHS = np.array([distance.bit_length() for distance in range(WINDOW + 1)])
 _BITS = np.arange(65)
 _NEARNESS = nearness(_BITS, _BITS < 64)
@@ -39,12 +42,10 @@ class Pairs:
 
     def features(self) -> Array:
         """One plane for each feature, which is how they are cheapest to make."""
-        planes = list(
-            chain(self._place(), self._names(), self._turns(), self._dialogue(), self._words())
-        )
-        features = np.empty((len(planes), *self._distance.shape), dtype=np.float32)
-        for index, plane in enumerate(planes):
-            features[index] = plane
+        planes = chain(self._place(), self._names(), self._turns(), self._dialogue(), self._words())
+        features = np.empty((PAIR_FEATURES, *self._distance.shape), dtype=np.uint8)
+        for feature, plane in zip(features, planes, strict=True):
+            np.multiply(plane, np.uint8(PAIR_SCALE), out=feature, casting="unsafe")
         return features
 
     def _place(self) -> Iterator[Array]:
@@ -131,7 +132,7 @@ class Pairs:
         shared = overlap.between(i, j)
         yield log(shared)
         size = np.sqrt(overlap.weight + 50).astype(np.float32)
-        yield shared / (size[i] * size[j]) * 3
+        yield np.minimum(shared / (size[i] * size[j]) * 3, 255 / PAIR_SCALE)
         yield log(overlap.between(i, timeline.previous[j]) >> 3)
         yield log(overlap.between(timeline.previous[i], j) >> 3)
         yield log(overlap.between(timeline.next[i], j) >> 3)

@@ -7,12 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unbraid.methods.model.message_features import NO_WORD
+from unbraid.methods.model.pair_features import PAIR_FEATURES, PAIR_SCALE
 from unbraid.methods.model.transcript import SLOTS
 from unbraid.training.model.grouping import TESTIMONY_FEATURES, same_conversation, testimony
 from unbraid.training.model.lexicon import DIMENSIONS, FIRST_WORD, UNKNOWN, Lexicon
 
 IMPOSSIBLE = -1e4
-_MESSAGE_FEATURES, _PAIR_FEATURES = 51, 53
+_MESSAGE_FEATURES = 51
 # Only the commonest words get weights of their own. With more, it learns the logs by heart.
 _LEARNED_WORDS = FIRST_WORD + 300
 _LEADING_WORDS = 3  # The last word and the first two keep their places; the rest are a bag.
@@ -61,7 +62,7 @@ class Network(nn.Module):
         self.as_parent = nn.Linear(width, summary)
         self.as_reply = nn.Linear(width, summary)
 
-        self.pair = _SlotLayer(_PAIR_FEATURES + 1 + 2 * summary, width)
+        self.pair = _SlotLayer(PAIR_FEATURES + 1 + 2 * summary, width)
         self.first = _layer(width, hidden)
         self.first_scores = nn.Linear(hidden, 2)
 
@@ -115,7 +116,8 @@ class Network(nn.Module):
         parent = functional.embedding(parents, self.as_parent(message))
         match = parent * self.as_reply(message)[:, None]
         likeness = functional.embedding(parents, subject) @ (2 * subject)[:, :, None]
-        parts = [pairs.permute(1, 2, 0), parent, match, likeness * real[:, :, None]]
+        features = pairs.flatten(1).T.view(-1, SLOTS, PAIR_FEATURES).float() * (1 / PAIR_SCALE)
+        parts = [features, parent, match, likeness * real[:, :, None]]
         pair = torch.cat([part.to(parent.dtype) for part in parts], dim=2)
         hidden: Tensor = self.first(self.pair(pair, message))
         return hidden
