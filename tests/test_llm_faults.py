@@ -226,3 +226,13 @@ def test_the_environment_cannot_choose_the_server(monkeypatch):
             open_llm("any")
         split_with(named, PAIR)
     assert (len(named.calls), len(other.calls)) == (1, 0)
+
+
+def test_a_short_spelling_of_this_machine_skips_the_proxy_too(monkeypatch):
+    with LLMServer(lambda call: "named") as named, LLMServer(lambda call: "proxy") as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        monkeypatch.delenv("no_proxy", raising=False)
+        open_llm("any", base_url=named.url.replace("127.0.0.1", "127.1")).write("Hi.", "")
+    assert (len(named.calls), len(proxy.calls)) == (1, 0)
+    assert not find_address("http://127.example.com/v1").is_loopback

@@ -1,6 +1,7 @@
 """Which server gets the chat, and which key it gets."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -8,6 +9,8 @@ from unbraid.errors import UnbraidError
 from unbraid.hosts import is_loopback
 
 _OPENAI = "https://api.openai.com/v1"
+# The system connects to "127.1" as to 127.0.0.1, though `ipaddress` refuses it.
+_SHORT_LOOPBACK = re.compile(r"127(\.[0-9]+){1,2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,8 @@ def find_address(base_url: str | None, api_key: str | None = None) -> Address:
     key = (api_key or os.environ.get(variable, "")).strip()
     if not (key.isascii() and key.isprintable()):
         raise UnbraidError(f"{variable} holds a character that no key has. Set it again.")
-    return Address(url, is_openai, is_loopback(host), variable, key)
+    is_here = is_loopback(host) or bool(_SHORT_LOOPBACK.fullmatch(host))
+    return Address(url, is_openai, is_here, variable, key)
 
 
 def _scheme_and_host(url: str) -> tuple[str, str]:
