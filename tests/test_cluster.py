@@ -74,7 +74,7 @@ def test_the_output_is_that_of_one_process_even_if_a_worker_is_killed(cluster, c
     with split_on(cluster, chat) as process:
         first = process.stdout.read(1)
         cluster.workers[0].kill()
-        rest, _ = process.communicate()
+        rest, _ = process.communicate(timeout=120)
     assert process.returncode == 0
     assert first + rest == run("split", chat, "--to", "jsonl").stdout_bytes
 
@@ -92,7 +92,7 @@ def test_a_run_that_loses_every_worker_says_so_and_goes_on_with_a_new_one(cluste
 
 
 def assert_lost(cluster, process):
-    _, errors = process.communicate()
+    _, errors = process.communicate(timeout=120)
     assert process.returncode == 1
     assert f"Error: {cluster.address}: the Dask scheduler was lost" in errors.decode()
     assert b"Traceback" not in errors

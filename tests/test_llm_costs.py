@@ -52,7 +52,7 @@ def test_a_run_that_was_stopped_resumes_without_paying_twice(log, server, tmp_pa
 
     server.answer = answer
     with started([*COMMAND, *SPLIT, log, *server.options, "-o", output]) as process:
-        assert process.wait() != 0 and not output.exists()
+        assert process.wait(timeout=100) != 0 and not output.exists()
     released.set()
     assert [row["thread"] for row in rows(run(*SPLIT, log, *server.options))] == labels(CHAT)
     assert len(server.calls) == 15 + 1

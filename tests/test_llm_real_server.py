@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import subprocess
 import time
 import urllib.request
 from contextlib import suppress
@@ -12,7 +11,7 @@ from itertools import islice
 
 import pytest
 
-from helpers import CORPORA, EXAMPLE
+from helpers import CORPORA, EXAMPLE, started
 from unbraid import stream
 from unbraid.errors import UnbraidError
 from unbraid.llm.base import PromptTooLong
@@ -41,10 +40,8 @@ def settings(tmp_path_factory):
     options = f"--host 127.0.0.1 --port {port} -c {CONTEXT} -np 1 --offline --no-ui"
     threads = str(min(len(os.sched_getaffinity(0)), 4))
     log = tmp_path_factory.mktemp("llama") / "server.log"
-    with log.open("wb") as output:
-        command = [program, "-m", model, "-t", threads, *options.split()]
-        server = subprocess.Popen(command, stdout=output, stderr=output)
-    try:
+    command = [program, "-m", model, "-t", threads, *options.split()]
+    with log.open("wb") as output, started(command, stdout=output, stderr=output) as server:
         for _ in range(600):
             assert server.poll() is None, log.read_text()
             try:
@@ -53,9 +50,6 @@ def settings(tmp_path_factory):
             except OSError:
                 time.sleep(0.2)
         yield {"llm": "smollm2", "base_url": f"http://127.0.0.1:{port}/v1", "llm_timeout": 600}
-    finally:
-        server.kill()
-        server.wait()
 
 
 @pytest.fixture
