@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from unbraid.chat import Time
 from unbraid.errors import UnbraidError
@@ -27,6 +28,53 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
+# Hours ahead of UTC. A name that two places share, such as IST or CST, is left out.
+_ZONE_NAMES = {
+    -10: "HST",
+    -9: "AKST",
+    -8: "PST AKDT",
+    -7: "MST PDT",
+    -6: "MDT",
+    -5: "EST COT",
+    -4: "EDT",
+    -3.5: "NST",
+    -3: "BRT ART",
+    -2.5: "NDT",
+    0: "WET UT",
+    1: "CET MEZ WEST BST WAT",
+    2: "CEST MESZ EET SAST CAT",
+    3: "EEST MSK EAT IDT TRT",
+    5: "PKT",
+    5.75: "NPT",
+    7: "WIB ICT",
+    8: "HKT SGT AWST WITA PHT MYT",
+    9: "JST KST WIT",
+    9.5: "ACST",
+    10: "AEST",
+    10.5: "ACDT",
+    11: "AEDT",
+    12: "NZST",
+    13: "NZDT",
+}
+_OFFSETS = {name: hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
+# Windows says "Standard Time" all the year round, so these follow a place's clock.
+_PLACES = {
+    "ET": "America/New_York",
+    "CT": "America/Chicago",
+    "MT": "America/Denver",
+    "PT": "America/Los_Angeles",
+    "Eastern": "America/New_York",
+    "Mountain": "America/Denver",
+    "Pacific": "America/Los_Angeles",
+    "Central European": "Europe/Berlin",
+    "W. Europe": "Europe/Berlin",
+    "British": "Europe/London",
+    "India": "Asia/Kolkata",
+    "China": "Asia/Shanghai",
+    "Japan": "Asia/Tokyo",
+}
+_WINTER_NAMES = {"CDT": "CST", "ADT": "AST"}
+
 _MORNING = r"a\.?\s?m\.?|vorm\.|f\.?m\.?|ÖÖ|SA|ص|오전|午前|上午|早上|凌晨|清晨"
 _AFTERNOON = r"p\.?\s?m\.?|nachm\.|e\.?m\.?|ÖS|CH|م|오후|午後|下午|中午|傍晚|晚上"
 HALF_OF_DAY = f"(?i:{_MORNING}|{_AFTERNOON})"
@@ -37,15 +85,50 @@ _NAMED_DATE = r"\d\d?\.?[- ]?{0}[- ,]+\d{{2,4}}|{0} +\d\d?(?:st|nd|rd|th)?,? +\d
 )
 _CLOCK = (
     rf"(?:({HALF_OF_DAY})\s?)?(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?\s?({HALF_OF_DAY})?"
-    r"\s?(Z|UTC|GMT)?(?:([-+]\d\d?):?(\d\d)?)?(?: \(?[A-Z][A-Za-z ]{1,40}\)?)?"
+    r"\s?(Z|UTC|GMT)?(?:([-+]\d\d?):?(\d\d)?)?"
+    r"(?: Uhr)?(?: [(\[]?([A-Z][A-Za-z /_.]{1,40})[)\]]?)?"
 )
 _WRITTEN = rf"(?:[^\W\d]{{2,9}}\.?,? )??({NUMERIC_DATE}|{_NAMED_DATE})(?:(?:T|,? at |[-,\s]+)(.+))?"
+# As `date` and Java print it: Tue Mar  5 18:00:00 CET 2024.
+_YEAR_LAST = r"\w{3} (\w{3} +\d\d?) (\d\d?:.+) (\d{4})"
 _SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 class AmbiguousDate(ValueError):
     """A date whose order of day and month only the rest of the file, or the user, can settle."""
+
+
+class Zones:
+    """Checks that the times of one file can be put on one clock.
+
+    A name that is in doubt does no harm while it is the only zone: the times stay as written.
+    """
+
+    def __init__(self) -> None:
+        self._doubtful: str | None = None
+        self._other: str | None = None
+
+    def check(self, cells: Sequence[Any], times: Sequence[Any]) -> None:
+        """Take a block's cells and their times. Raises ValueError with the cause."""
+        if self._other is None and any(getattr(time, "tzinfo", None) for time in times):
+            self._other = "times in a known zone"
+        for cell in cells:
+            if type(cell) is str and (name := _zone_name(cell.strip())):
+                self._note(name)
+        if self._doubtful and self._other:
+            raise ValueError(
+                f'the zone "{self._doubtful}" has several meanings or is unknown, and the file '
+                f"also has {self._other}. Replace it with its offset, such as +05:30"
+            )
+
+    def _note(self, name: str) -> None:
+        if _zone(name):
+            self._other = f'"{name}"'
+        elif self._doubtful is None:
+            self._doubtful = name
+        elif _WINTER_NAMES.get(name, name) != _WINTER_NAMES.get(self._doubtful, self._doubtful):
+            self._other = f'"{name}"'
 
 
 def parse_time(value: Any, date_order: str | None = None) -> Time:
@@ -58,7 +141,8 @@ def parse_time(value: Any, date_order: str | None = None) -> Time:
     try:
         time = _parse(value.strip() if isinstance(value, str) else value, date_order)
         if isinstance(time, dt.time):
-            return time.replace(microsecond=0, tzinfo=None)
+            offset = time.utcoffset() or dt.timedelta()
+            return (dt.datetime.combine(_EPOCH, time) - offset).time().replace(microsecond=0)
         return time.astimezone(dt.UTC) if time.tzinfo else time
     except AmbiguousDate:
         raise
@@ -145,8 +229,9 @@ def parse_date(text: str, order: str | None) -> dt.date:
 def parse_clock(text: str) -> dt.time:
     if not (match := _compiled(_CLOCK).fullmatch(text)):
         raise ValueError(f"{text} is not a time of day")
-    before, hours, minutes, seconds, fraction, after, utc, zone_hours, zone_minutes = match.groups()
-    hour, zone = int(hours), dt.UTC if utc else None
+    before, hours, minutes, seconds, fraction, after = match.groups()[:6]
+    utc, zone_hours, zone_minutes, name = match.groups()[6:]
+    hour, zone = int(hours), dt.UTC if utc else _zone(name) if name else None
     if (half := before or after) and hour <= 12:
         hour = hour % 12 + (0 if _compiled(f"(?i:{_MORNING})").fullmatch(half) else 12)
     if zone_hours:
@@ -217,10 +302,36 @@ def _parse(value: Any, date_order: str | None) -> Time:
             return dt.datetime.fromisoformat(text)
     if _compiled(r"-?\d+([.,]\d+)?").fullmatch(text):
         return _from_number(text.replace(",", "."))
-    if match := _compiled(_WRITTEN).fullmatch(text):
+    if match := _compiled(_WRITTEN).fullmatch(_with_year_in_date(text)):
         clock = parse_clock(match[2]) if match[2] else dt.time()
         return dt.datetime.combine(parse_date(match[1], date_order), clock)
     return parse_clock(text)
+
+
+def _with_year_in_date(text: str) -> str:
+    match = _compiled(_YEAR_LAST).fullmatch(text)
+    return f"{match[1]} {match[3]} {match[2]}" if match else text
+
+
+def _zone_name(text: str) -> str | None:
+    """The name that a time gives for its zone, unless it also gives an offset."""
+    if " " not in text or (text[-1].isdigit() and not text[0].isalpha()):
+        return None
+    written = _compiled(_WRITTEN).fullmatch(_with_year_in_date(text))
+    clock = _compiled(_CLOCK).fullmatch((written[2] or "") if written else text)
+    return clock[10] if clock and not clock[7] and not clock[8] else None
+
+
+@lru_cache(maxsize=256)
+def _zone(name: str) -> dt.tzinfo | None:
+    if name in ("UTC", "GMT"):
+        return dt.UTC
+    if name in _OFFSETS:
+        return dt.timezone(dt.timedelta(hours=_OFFSETS[name]))
+    place = _PLACES.get(re.sub(r"( Standard| Daylight| Summer)? Time$", "", name), name)
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(place) if "/" in place else None
+    return None
 
 
 def _from_number(text: str) -> dt.datetime:
