@@ -1,15 +1,13 @@
 """The two types that travel through unbraid: a message, and a conversation."""
 
-import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
 
+from unbraid.chat.identity import ChannelInfo, Person, Reaction
+from unbraid.chat.times import Time
 from unbraid.headline import headline
-
-# An instant (in UTC), a wall-clock time (naive), or a time of day from a log without dates.
-Time = dt.datetime | dt.time
 
 
 @dataclass(slots=True)
@@ -42,6 +40,19 @@ class Message:
     tie: str | None = None  # An earlier message of its conversation, or itself if it starts one.
     closed: bool = False  # Its conversation was marked done after it was written.
     accepted: bool = False  # It was marked as the answer.
+
+    # What else the source knows. Messages share their `person` and `channel_info`.
+    person: Person | None = None
+    channel_info: ChannelInfo | None = None
+    numbered: bool = False  # The id is only a position in a file, not the source's own.
+    edited: Time | None = None  # When the text was last changed.
+    reactions: tuple[Reaction, ...] = ()
+    solved: bool = False  # The source marks its conversation as solved: a ✔ topic, a forum tag.
+
+    @property
+    def who(self) -> str:
+        """What tells the author from everyone else: the source's id, or else the name."""
+        return (self.person and self.person.id) or self.author
 
     def copy(self) -> "Message":
         return Message(*field_values(self))
@@ -118,28 +129,3 @@ def group_threads(placed: Iterable[Message]) -> list[Thread]:
         else:
             threads[message.thread] = Thread(message.thread, message.channel, [message])
     return [thread for threads in channels.values() for thread in threads.values()]
-
-
-_WALL_EPOCH = dt.datetime(1970, 1, 1)
-_EPOCH = _WALL_EPOCH.replace(tzinfo=dt.UTC)
-
-
-def seconds(time: Time) -> float:
-    """A time as a number: since 1970 where it has a date, else since midnight."""
-    if isinstance(time, dt.time):
-        return time.hour * 3600 + time.minute * 60 + time.second
-    # timestamp() is slower, and would read a wall-clock time in this machine's zone.
-    return (time - (_EPOCH if time.tzinfo else _WALL_EPOCH)).total_seconds()
-
-
-def seconds_between(earlier: Time | None, later: Time | None) -> float:
-    """The pause between two neighbouring messages: 0 where it is unknown, and never negative."""
-    if earlier is None or later is None or earlier is later:
-        return 0.0
-    if isinstance(earlier, dt.time) != isinstance(later, dt.time):
-        return 0.0
-    pause = seconds(later) - seconds(earlier)
-    if pause < -600 and isinstance(later, dt.time):
-        # A clock without dates passed midnight, or went from 12:59 to 01:00.
-        return pause % (12 * 3600)
-    return max(pause, 0.0)
