@@ -1,5 +1,6 @@
 """Split a busy chat channel into its conversations."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
     from unbraid.web import create_app as create_app
     from unbraid.web import serve as serve
     from unbraid.writers import write as write
+
+# These libraries report on their use unless told not to, and they look only as they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")
 
 # Each name is imported on first use, so that `unbraid --help` loads none of them.
 _HOMES = {

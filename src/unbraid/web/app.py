@@ -32,6 +32,8 @@ def create_app(
         # These two pages load their scripts from another host. /docs is ours instead.
         docs_url=None,
         redoc_url=None,
+        # A trace would hold the address of each request, with the words that were searched for.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.desk = Desk(store, feed or Feed(store), llm)
