@@ -4,24 +4,15 @@ import os
 import time
 
 import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+from unbraid.training.model.encoder import load_network, load_tokenizer
+
 BATCH_SIZE = 32
 
 
 def embedding_rate(texts: list[str]) -> float:
     """Messages a second on every core, in batches of like length. Loading is not timed."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = os.cpu_count()
-    session = onnxruntime.InferenceSession(
-        hf_hub_download(MODEL, "onnx/model_quantized.onnx"), options
-    )
+    tokenizer, session = load_tokenizer(256), load_network(os.cpu_count())
 
     started = time.perf_counter()
     tokenized = sorted((encoding.ids for encoding in tokenizer.encode_batch(texts)), key=len)

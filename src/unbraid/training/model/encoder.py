@@ -1,7 +1,10 @@
 """The sentence encoder that the model's word vectors are distilled from."""
 
+import json
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -17,24 +20,45 @@ _BATCH_SIZE = 32
 _TOKENS = 40
 
 
+def load_tokenizer(most_tokens: int) -> Any:
+    """MiniLM's tokenizer, without padding."""
+    # Version 1.0 of the library changed its calls but not its file, so the settings go in there.
+    settings = _tokenizer_settings()
+    settings["padding"] = None
+    settings["truncation"]["max_length"] = most_tokens
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def load_network(threads: int = 0) -> onnxruntime.InferenceSession:
+    """MiniLM's network. With 0 threads, ONNX Runtime chooses how many."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    weights = _download("onnx/model_quantized.onnx")
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+
+def _tokenizer_settings() -> Any:
+    return json.loads(Path(_download("tokenizer.json")).read_bytes())
+
+
+def _download(file: str) -> str:
+    try:
+        return hf_hub_download(NAME, file)
+    except OSError as error:
+        raise UnbraidError(f"{NAME} could not be downloaded from huggingface.co.") from error
+
+
 class Encoder:
     """MiniLM in int8, downloaded once from Hugging Face. No text leaves the machine."""
 
     def __init__(self) -> None:
-        try:
-            vocabulary = hf_hub_download(NAME, "tokenizer.json")
-            weights = hf_hub_download(NAME, "onnx/model_quantized.onnx")
-        except OSError as error:
-            raise UnbraidError(f"{NAME} could not be downloaded from huggingface.co.") from error
-        self._tokenizer = Tokenizer.from_file(vocabulary)
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_TOKENS)
-        onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
+        self._tokenizer = load_tokenizer(_TOKENS)
+        self._session = load_network()
 
     def vocabulary(self) -> list[str]:
         """Its words and pieces of words, the commonest first."""
-        numbers = self._tokenizer.get_vocab()
+        numbers = _tokenizer_settings()["model"]["vocab"]
         return sorted(numbers, key=numbers.__getitem__)
 
     def meanings(self, texts: Sequence[str]) -> Array:
