@@ -7,7 +7,7 @@ import pytest
 import unbraid
 from sample_exports import save
 from unbraid import UnbraidError
-from unbraid.readers.lines import LineReader
+from unbraid.readers.line_reader import LineReader
 
 
 def seen(messages):

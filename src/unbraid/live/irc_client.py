@@ -14,7 +14,7 @@ from pydle import features
 
 from unbraid.chat import Message
 from unbraid.live.irc_address import PASSWORD_VARIABLE, IrcAddress
-from unbraid.readers.irc import strip_styles
+from unbraid.readers.formats.irc import strip_styles
 from unbraid.store.intake import digest
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import Any
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
-from unbraid.readers import lines
+from unbraid.readers import line_reader
 from unbraid.readers.base import MAX_LINE_BYTES
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Lines:
     """Holds a half-written line back until its end arrives."""
 
     def __init__(self, source: str, reading: Mapping[str, Any]) -> None:
-        self.reader = lines.LineReader(source, **reading)
+        self.reader = line_reader.LineReader(source, **reading)
         self._source = source
         self._name = "standard input" if source == "-" else source
         self._hints = {name: reading.get(name) for name in _HINTS}
@@ -77,7 +77,7 @@ class Lines:
             raise UnbraidError(f"{self._name}: is not text. {_WHAT_CAN_BE_FOLLOWED}")
         head = start[: 1 << 15].rpartition(b"\n")[0]
         with quietly():
-            if lines.LineReader(self._source, **self._hints).feed(head):
+            if line_reader.LineReader(self._source, **self._hints).feed(head):
                 return
         # A logger can write several header lines before anyone speaks.
         unknown = [line for line in head.split(b"\n") if line.strip() and line[:1] not in b"-*#S"]
@@ -88,8 +88,8 @@ class Lines:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Leave out the notes on bad lines, for lines that are read twice."""
-    lines.log.disabled = True
+    line_reader.log.disabled = True
     try:
         yield
     finally:
-        lines.log.disabled = False
+        line_reader.log.disabled = False

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from unbraid.errors import UnbraidError
-from unbraid.readers.text import without_surrogates
+from unbraid.readers.decoding import without_surrogates
 
 # For each field, its usual names from best to worst, without case, spaces or punctuation.
 _USUAL_NAMES = {

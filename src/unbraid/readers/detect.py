@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from unbraid.readers.base import Export, Hints, NotChat
+from unbraid.readers.decoding import head
 from unbraid.readers.files import SQLITE_HEADER, File
-from unbraid.readers.text import head
 
 _LINES_LOOKED_AT = 200
 _OTHER_KINDS = {
@@ -27,7 +27,7 @@ def read_file(file: File, hints: Hints) -> list[Export]:
     if file.found and _is_listing(file):
         return []
     if start.startswith(SQLITE_HEADER):
-        return [_stored(file)]
+        return _read_as("store", file, hints)
     for mark, advice in _OTHER_KINDS.items():
         if start.startswith(mark):
             raise NotChat(f"{file.name}: {advice}.")
@@ -40,7 +40,11 @@ def read_file(file: File, hints: Hints) -> list[Export]:
     reader = _reader_of(text, hints)
     if reader is None:
         raise NotChat(f"{file.name}: {_why_unknown(text)}.")
-    exports: list[Export] = import_module(f"unbraid.readers.{reader}").read(file, hints)
+    return _read_as(reader, file, hints)
+
+
+def _read_as(format: str, file: File, hints: Hints) -> list[Export]:
+    exports: list[Export] = import_module(f"unbraid.readers.formats.{format}").read(file, hints)
     return exports
 
 
@@ -55,37 +59,37 @@ def _reader_of(text: str, hints: Hints) -> str | None:
     if hints.format in ("irc", "whatsapp", "jsonl"):
         return hints.format
     if hints.format in ("csv", "tsv"):
-        return "delimited"
+        return "csv"
     if json := _JSON.match(text):
-        return "jsonl" if _is_json_lines(text[json.start(1) :]) else "documents"
+        return "jsonl" if _is_json_lines(text[json.start(1) :]) else "json"
     if hints.format:
-        return "delimited" if hints.format == "discord" else "documents"
+        return "csv" if hints.format == "discord" else "json"
     if _is_binary(text):
         return None
     lines = text.split("\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT]
     number, reader = next(_log_lines(lines), (len(lines), None))
     if number == 0:
         return reader
-    from unbraid.readers.delimited import find_header
+    from unbraid.readers.formats.csv import find_header
 
     # A cell can hold a pasted log, so a header above it wins. A log can have a title too.
     header = find_header(lines[:number], hints)
     if header and ("text" in header.fields or (reader is None and len(header.names) > 1)):
-        return "delimited"
+        return "csv"
     # A README that quotes a few lines of a log is not one.
     if reader == "irc" and 3 * len(list(_log_lines(lines))) < sum(map(bool, lines[:number])):
         reader = None
-    return reader or ("delimited" if hints.columns else None)
+    return reader or ("csv" if hints.columns else None)
 
 
 def _log_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
-    from unbraid.readers.irc import is_irc_line
+    from unbraid.readers.formats.irc import is_irc_line
 
     for number, line in enumerate(lines):
         if is_irc_line(line[:1000]):
             yield number, "irc"
         elif line.lstrip("\u200e\u200f[")[:1].isdigit():
-            from unbraid.readers.whatsapp import is_whatsapp_line
+            from unbraid.readers.formats.whatsapp import is_whatsapp_line
 
             if is_whatsapp_line(line):
                 yield number, "whatsapp"
@@ -112,11 +116,3 @@ def _why_unknown(text: str) -> str:
         "is not chat in a format that unbraid knows. If it is, name the format with --from, or "
         "the column that holds the message with --columns text=NAME"
     )
-
-
-def _stored(file: File) -> Export:
-    from unbraid.store import is_store, read_store
-
-    if not is_store(file.path):
-        raise NotChat(f"{file.name}: is a database, but not a store of unbraid's on disk.")
-    return Export(file.name, lambda: read_store(file.path))

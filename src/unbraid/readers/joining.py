@@ -12,8 +12,8 @@ from pathlib import Path
 
 from unbraid.chat import Message, seconds
 from unbraid.readers.base import Export
+from unbraid.readers.decoding import without_surrogates
 from unbraid.readers.order import has_repeats, instants, sorted_by, with_unique_ids
-from unbraid.readers.text import without_surrogates
 
 # Two exports of one chat still differ where a message was edited or deleted between them.
 _SHARE_IN_COMMON = 0.8

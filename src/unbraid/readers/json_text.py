@@ -9,8 +9,8 @@ import orjson
 
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_JSON_BYTES, MAX_JSON_DEPTH
+from unbraid.readers.decoding import blocks, head, without_surrogates
 from unbraid.readers.files import File
-from unbraid.readers.text import blocks, head, without_surrogates
 
 # Between values, a comment or the fence of a Markdown code block counts as space.
 _SPACE = re.compile(r"(?:\s++|(?://|#|```).*+)*+")

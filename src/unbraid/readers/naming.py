@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from unbraid.readers.base import Origin
-from unbraid.readers.text import without_surrogates
+from unbraid.readers.decoding import without_surrogates
 
 _ENDINGS = re.compile(
     r"(\.(raw|ascii))?(\.(txt|text|log|weechatlog|jsonl?|ndjson|[ct]sv|tab|zip))?"

@@ -96,7 +96,7 @@ class Converter:
         ids = self.ids(rows, channels) if numbering else self._strings(rows, "id", as_id)
         messages = list(map(Message, texts, authors, times, ids or repeat(""), channels, *rest))
         if "link_id" in rows.names and "parent_id" in rows.names:
-            from unbraid.readers.reddit import finish_comments
+            from unbraid.readers.formats.reddit import finish_comments
 
             finish_comments(messages, self._converted(rows, "topic", rows.cells("link_id"), as_id))
         return messages

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.readers.apps import Record, convert_all, export_of, id_of, optional_id
+from unbraid.readers.app_json import Record, convert_all, export_of, id_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
 from unbraid.readers.times import parse_instant

@@ -7,10 +7,10 @@ import orjson
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export, Hints
 from unbraid.readers.columns import Rows
+from unbraid.readers.decoding import line_blocks
 from unbraid.readers.files import File
 from unbraid.readers.json_text import parse_json
 from unbraid.readers.tables import read_table
-from unbraid.readers.text import line_blocks
 
 
 def read(file: File, hints: Hints) -> list[Export]:

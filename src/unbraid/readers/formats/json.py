@@ -5,7 +5,7 @@ from importlib import import_module
 from itertools import chain, islice
 from typing import Any
 
-from unbraid.readers.apps import Record, expecting
+from unbraid.readers.app_json import Record, expecting
 from unbraid.readers.base import Export, Hints, NotChat
 from unbraid.readers.columns import find_columns
 from unbraid.readers.files import File
@@ -47,7 +47,7 @@ def _read(file: File, document: Record, records: Iterable[Any], hints: Hints) ->
     app = hints.format or (None if hints.columns else _app_of(document, first))
     if app in _APPS:
         with expecting(app.title(), lambda: file.name):
-            reader = import_module(f"unbraid.readers.apps.{app}")
+            reader = import_module(f"unbraid.readers.formats.{app}")
             exports: list[Export] = reader.read(file, document, records)
             return exports
     if document.get("result") == "error" or document.get("ok") is False:

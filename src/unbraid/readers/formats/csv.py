@@ -11,10 +11,10 @@ from typing import NamedTuple
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints, NotChat
 from unbraid.readers.columns import BLANKS, Rows, find_columns
+from unbraid.readers.decoding import blocks, head
 from unbraid.readers.files import File
 from unbraid.readers.naming import plain_name
 from unbraid.readers.tables import OUR_OWN_FIELDS, read_table
-from unbraid.readers.text import blocks, head
 
 log = logging.getLogger(__name__)
 

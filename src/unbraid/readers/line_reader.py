@@ -11,12 +11,12 @@ from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Hints, Origin
 from unbraid.readers.columns import parse_columns
-from unbraid.readers.irc import IrcParser, is_irc_line
-from unbraid.readers.jsonl import parse_lines
+from unbraid.readers.decoding import decode
+from unbraid.readers.formats.irc import IrcParser, is_irc_line
+from unbraid.readers.formats.jsonl import parse_lines
 from unbraid.readers.naming import origin_of
 from unbraid.readers.records import Converter
 from unbraid.readers.selection import Selection
-from unbraid.readers.text import decode
 
 log = logging.getLogger(__name__)
 

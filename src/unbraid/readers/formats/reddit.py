@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from unbraid.chat import Message
-from unbraid.readers.text import unescape
+from unbraid.readers.decoding import unescape
 
 
 def finish_comments(comments: list[Message], posts: Iterable[str | None]) -> None:

@@ -9,8 +9,8 @@ from functools import cache, lru_cache
 from unbraid.chat import Message, Time
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat, Origin
+from unbraid.readers.decoding import head, line_blocks
 from unbraid.readers.files import File
-from unbraid.readers.text import head, line_blocks
 from unbraid.readers.times import month_number, parse_clock, parse_date, parse_instant
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The JSON exports of chat apps, one module for each."""
+"""What the readers of the chat apps' JSON have in common."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager

@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.readers.apps import Record, convert_all, expecting, export_of, lines_of, optional_id
+from unbraid.readers.app_json import (
+    Record,
+    convert_all,
+    expecting,
+    export_of,
+    lines_of,
+    optional_id,
+)
 from unbraid.readers.base import Export
+from unbraid.readers.decoding import unescape, without_surrogates
 from unbraid.readers.files import File
 from unbraid.readers.json_text import load_json
-from unbraid.readers.text import unescape, without_surrogates
 from unbraid.readers.times import parse_instant
 
 _EVENTS = (

@@ -9,8 +9,8 @@ from functools import cache
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat
+from unbraid.readers.decoding import blocks, head, line_blocks
 from unbraid.readers.files import File
-from unbraid.readers.text import blocks, head, line_blocks
 from unbraid.readers.times import (
     HALF_OF_DAY,
     NUMERIC_DATE,

@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from unbraid.chat import Message, by_channel
-from unbraid.readers.apps import Record, convert_all, export_of, id_of
+from unbraid.readers.app_json import Record, convert_all, export_of, id_of
 from unbraid.readers.base import Export
+from unbraid.readers.decoding import without_surrogates
 from unbraid.readers.files import File
-from unbraid.readers.text import without_surrogates
 from unbraid.readers.times import parse_instant
 
 _BOTS = ("Notification Bot", "Welcome Bot", "Email Gateway")

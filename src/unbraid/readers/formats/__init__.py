@@ -1,0 +1,1 @@
+"""A module for each format. Its `read` gives the exports in one file."""
