@@ -1,5 +1,6 @@
 """Who owes what in one conversation, worked out a message at a time."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -122,3 +123,23 @@ class Standing:
             # Asking again does not restart the wait.
             self.owed_since = clock if self.owed_since is None else self.owed_since
             self.pending, self.satisfied = self.pending or act in _INSISTS, False
+
+
+# A standing, the messages that follow it in its conversation, and each one's clock in seconds.
+Update = tuple[Standing, Sequence[Message], Sequence[float]]
+
+
+def update_standings(updates: Iterable[Update], settings: Settings) -> None:
+    """Bring many standings up to date. Doing so in two steps gives the same as in one."""
+    for standing, messages, clocks in updates:
+        for message, clock in zip(messages, clocks, strict=True):
+            standing.add(message, clock, settings)
+
+
+def priority(
+    points: float, owed_since: float, last: float, now: float, settings: Settings
+) -> float:
+    """An open conversation's priority, from the fields of its standing that have these names."""
+    if now - last > settings.lapse_days * 86_400:
+        return 0.0
+    return points + max(now - owed_since, 0.0) / 3600 * settings.points_per_hour
