@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from helpers import EXAMPLE, rows, run
 from unbraid import Message, Thread
+from unbraid.chat import Person
 from unbraid.triage import Settings, assess, rank
 
 START = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
@@ -276,3 +277,17 @@ def test_bad_settings_are_refused_with_the_cause(tmp_path, text, cause):
     assert result.exit_code == 1
     assert "bad.toml" in result.stderr
     assert cause in result.stderr
+
+
+def test_two_people_of_one_name_are_two_people():
+    chat = thread("Alex: how do I mount a usb disk?", "Alex: use udisksctl mount")
+    chat.messages[0].person, chat.messages[1].person = Person("1"), Person("2")
+    row = assess(chat)
+    assert (row.state, row.asker, row.answer) == ("answered", "Alex", "t1")
+
+
+def test_an_asker_who_answers_after_a_done_mark_is_still_the_asker():
+    chat = thread(QUESTION, "bo: which disk is it?", "ana: a 2 TB Seagate")
+    chat.messages[0].closed = chat.messages[1].closed = True
+    row = assess(chat)
+    assert (row.state, row.asker, row.question, row.waiting_seconds) == ("waiting", "ana", "t", 0)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from unbraid.chat import Thread, Time, seconds, seconds_between
+from unbraid.triage.ranking import DAY as DAY
+from unbraid.triage.ranking import ORDERS, aging, priority
 from unbraid.triage.settings import Settings
 from unbraid.triage.standing import BASE_POINTS, OPEN_STATES, Standing, State
-
-DAY = 86_400
 
 
 @dataclass(slots=True)
@@ -26,6 +26,7 @@ class Row:
     reasons: list[str]
     asker: str | None
     question: str | None  # The id of the message that asked.
+    answer: str | None = None  # The id of the message that best answers it.
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `triage --to jsonl` prints."""
@@ -33,7 +34,11 @@ class Row:
 
 
 def rank(
-    threads: Iterable[Thread], *, at: Time | None = None, settings: Settings | None = None
+    threads: Iterable[Thread],
+    *,
+    at: Time | None = None,
+    settings: Settings | None = None,
+    order: str = "priority",
 ) -> list[Row]:
     """A row for every conversation that has a person's message, highest priority first.
 
@@ -58,10 +63,10 @@ def rank(
 
     nows = _clocks(ends, at)
     ranked = [
-        (describe(thread, standing, nows[thread.channel], settings), standing.last)
+        (describe(thread, standing, nows[thread.channel], settings), standing)
         for thread, standing in standings
     ]
-    ranked.sort(key=lambda pair: (-pair[0].priority, -pair[1]))
+    ranked.sort(key=lambda pair: ORDERS[order](pair[0].priority, pair[1].owed_since, pair[1].last))
     return [row for row, _ in ranked]
 
 
@@ -82,31 +87,36 @@ def advance(previous: Time | None, clock: float, time: Time | None) -> tuple[Tim
 def describe(thread: Thread, standing: Standing, now: float, settings: Settings) -> Row:
     """A conversation's row when the clock shows `now`."""
     state, reasons = standing.state, [_explain(standing)]
-    priority = waited = 0.0
+    waited = 0.0
     if state in OPEN_STATES and standing.owed_since is not None:
         waited = max(now - standing.owed_since, 0.0)
-        if now - standing.last > settings.lapse_days * DAY:
+        lift, kept = aging(standing.owed_since, standing.last, now, settings)
+        if not kept:
             reasons.append(f"lapsed after {duration(now - standing.last)} of silence")
         else:
-            for_waiting = waited / 3600 * settings.points_per_hour
-            priority = standing.points + for_waiting
             reasons[0] += f" (+{BASE_POINTS[state]:g})"
             reasons += [
                 f'says "{word}" ({weight:+g})' for word, weight in standing.keywords.items()
             ]
             if waited:
-                reasons.append(f"has waited {duration(waited)} (+{for_waiting:.2f})")
+                reasons.append(f"has waited {duration(waited)} (+{lift:.2f})")
+            if kept < 1:
+                lost = (standing.points + lift) * (1 - kept)
+                reasons.append(f"has been silent for {duration(now - standing.last)} (-{lost:.2f})")
     return Row(
         thread=thread.id,
         channel=thread.channel,
         messages=[message.id for message in thread.messages],
         topic=thread.topic,
         state=state,
-        priority=round(priority, 4),
+        priority=round(
+            priority(standing.points, standing.owed_since, standing.last, now, settings), 4
+        ),
         waiting_seconds=round(waited),
         reasons=reasons,
-        asker=standing.asker,
+        asker=standing.asker_name,
         question=standing.question,
+        answer=standing.answer,
     )
 
 
@@ -119,7 +129,7 @@ def duration(length: float) -> str:
 
 
 def _explain(standing: Standing) -> str:
-    asker = standing.asker or "the asker"
+    asker = standing.asker_name or "the asker"
     match standing.state:
         case State.UNANSWERED:
             return f"nobody has replied to {asker}"

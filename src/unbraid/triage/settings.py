@@ -1,7 +1,6 @@
 """A community's own keywords, bots and team, from one TOML file."""
 
 import math
-import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from unbraid.chat import Message
+from unbraid.chat.bots import is_bot
 from unbraid.errors import UnbraidError
 from unbraid.triage.phrases import Phrases, words_of
 
@@ -27,12 +27,6 @@ DEFAULT_KEYWORDS: Mapping[str, float] = {
 }
 _LARGEST_NUMBER = 1_000_000
 
-# IRC has no flag for a bot. Talbot and Abbot are people.
-_BOT_NAME = re.compile(
-    r"(?<!tal)(?<!ab)(?<!ca)(?<!cha)bot[\d_\]]*$|^bot[\W_]"
-    r"|^(?:ubott?u\d*|chanserv|nickserv|mee6|dyno|greeter|welcomer)$"
-)
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -42,7 +36,7 @@ class Settings:
     bots: Sequence[str] = ()
     team: Sequence[str] = ()
     default_keywords: bool = True
-    points_per_hour: float = 1.0
+    points_per_hour: float | None = 1.0  # Set, it makes waiting a straight line with no cap.
     lapse_days: float = 14.0
 
     def __post_init__(self) -> None:
@@ -52,7 +46,8 @@ class Settings:
                 raise UnbraidError(f'"{name}" must be a list of names, such as ["ana", "bo"].')
         if not isinstance(self.default_keywords, bool):
             raise UnbraidError('"default_keywords" must be true or false.')
-        _check_number('"points_per_hour"', self.points_per_hour, 0)
+        if self.points_per_hour is not None:
+            _check_number('"points_per_hour"', self.points_per_hour, 0)
         _check_number('"lapse_days"', self.lapse_days, 0)
         if not isinstance(self.keywords, Mapping):
             raise UnbraidError('"keywords" must be a table: [keywords], then lines like refund = 5')
@@ -81,18 +76,18 @@ class Settings:
 
     def is_person(self, message: Message) -> bool:
         """Whether a message is neither an event nor a bot's."""
-        if message.system or message.bot:
+        name = _fold(message.author)
+        if message.system or name in self._bots:
             return False
-        name, named_like_a_bot = _fold(message.author)
-        return name not in self._bots and (not named_like_a_bot or name in self._team)
+        return not is_bot(message) or (name in self._team and not message.bot)
 
     def in_team(self, author: str) -> bool:
-        return _fold(author)[0] in self._team
+        return _fold(author) in self._team
 
     def mark_bots(self, messages: Iterable[Message]) -> Iterator[Message]:
         """The same messages, with `bot` set on those of the bots named here."""
         for message in messages:
-            if self._bots and _fold(message.author)[0] in self._bots:
+            if self._bots and _fold(message.author) in self._bots:
                 message = message.copy()
                 message.bot = True
             yield message
@@ -108,17 +103,16 @@ class Settings:
 
     @cached_property
     def _bots(self) -> frozenset[str]:
-        return frozenset(_fold(name)[0] for name in self.bots)
+        return frozenset(_fold(name) for name in self.bots)
 
     @cached_property
     def _team(self) -> frozenset[str]:
-        return frozenset(_fold(name)[0] for name in self.team)
+        return frozenset(_fold(name) for name in self.team)
 
 
 @lru_cache(maxsize=4096)
-def _fold(author: str) -> tuple[str, bool]:
-    name = author.strip().removeprefix("@").casefold()
-    return name, _BOT_NAME.search(name) is not None
+def _fold(author: str) -> str:
+    return author.strip().removeprefix("@").casefold()
 
 
 def _check_number(what: str, value: Any, least: float) -> None:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from unbraid.chat import Message
 from unbraid.triage.acts import Act, Reading, read_message
+from unbraid.triage.ranking import priority as priority
 from unbraid.triage.settings import Settings
 
 
@@ -18,7 +19,7 @@ class State(StrEnum):
 
 
 # Stores keep standings, and work them out again when this changes. Change it with any rule or cue.
-RULES = "1"
+RULES = "2"
 
 OPEN_STATES = (State.UNANSWERED, State.WAITING)
 BASE_POINTS = {State.UNANSWERED: 2.0, State.WAITING: 1.0}
@@ -40,6 +41,9 @@ class Standing:
     last: float = 0.0
     asker: str | None = None
     question: str | None = None  # The id of the message that asked.
+    answer: str | None = None  # The id of the message that best answers it.
+    answer_confidence: float = 0.0  # That it is a real, useful answer.
+    asker_name: str | None = None
     asked_at: float = 0.0
     first_reply_seconds: float | None = None
     owed_since: float | None = None
@@ -51,9 +55,15 @@ class Standing:
 
     def add(self, message: Message, clock: float, settings: Settings) -> None:
         """Take in the next message, written at `clock` seconds."""
+        if message.accepted:
+            self.answer, self.answer_confidence = message.id, 1.0
         if not settings.is_person(message):
             return
-        author = message.author
+        if self.closed and not message.closed:
+            # Whoever writes after a done mark starts a new wait.
+            self.owed_since, self.pending, self.satisfied = None, False, False
+        self.closed, reopens = message.closed, self.closed and not message.closed
+        author = message.who
         reading = read_message(message.text)
         act = reading.act
         if not self.people:
@@ -62,13 +72,17 @@ class Standing:
 
         if author == self.asker:
             self._hear_asker(reading, clock)
-        elif self._raises_a_question(author, reading) and not settings.in_team(author):
+        elif self._raises_a_question(author, reading, reopens) and not settings.in_team(
+            message.author
+        ):
             if self.asker is None:
                 self.asked_at = clock
-            self.asker, self.question = author, message.id
+            self.asker, self.asker_name, self.question = author, message.author, message.id
             self.owed_since, self.pending, self.satisfied, self.keywords = clock, True, False, {}
         elif self.asker is not None and act not in _NO_ANSWER:
             self.owed_since, self.pending, self.asked_back = None, False, act is Act.QUESTION
+            if self.answer is None and act is Act.STATEMENT:
+                self.answer, self.answer_confidence = message.id, 0.5
             if self.first_reply_seconds is None:
                 self.first_reply_seconds = max(clock - self.asked_at, 0.0)
 
@@ -77,10 +91,6 @@ class Standing:
             self.keywords = dict(heaviest[:_KEYWORDS_COUNTED])
         if author not in self.people and len(self.people) < _PEOPLE_REMEMBERED:
             self.people.append(author)
-        self.closed = message.closed
-        if self.closed:
-            # Whoever writes next starts a new wait.
-            self.owed_since, self.pending, self.satisfied = None, False, False
 
     @property
     def state(self) -> State:
@@ -99,8 +109,8 @@ class Standing:
             return 0.0
         return max(BASE_POINTS[self.state] + sum(self.keywords.values()), _LEAST_POINTS)
 
-    def _raises_a_question(self, author: str, reading: Reading) -> bool:
-        if self.closed:
+    def _raises_a_question(self, author: str, reading: Reading, reopens: bool) -> bool:
+        if reopens:
             return reading.asks
         if self.asker is not None:
             # A helper's question is part of helping, but a newcomer's after the thanks is new.
@@ -134,12 +144,3 @@ def update_standings(updates: Iterable[Update], settings: Settings) -> None:
     for standing, messages, clocks in updates:
         for message, clock in zip(messages, clocks, strict=True):
             standing.add(message, clock, settings)
-
-
-def priority(
-    points: float, owed_since: float, last: float, now: float, settings: Settings
-) -> float:
-    """An open conversation's priority, from the fields of its standing that have these names."""
-    if now - last > settings.lapse_days * 86_400:
-        return 0.0
-    return points + max(now - owed_since, 0.0) / 3600 * settings.points_per_hour
