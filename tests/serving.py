@@ -12,9 +12,9 @@ _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--
 
 
 @contextmanager
-def serving(*arguments, port=0):
+def serving(*arguments, port=0, token=False):
     """Yields the address that the command prints. It must then stop cleanly."""
-    command = [*COMMAND, "serve", "--port", port, *arguments]
+    command = [*COMMAND, "serve", "--port", port, *arguments] + ["--no-token"] * (not token)
     with started(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = ""

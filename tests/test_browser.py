@@ -237,3 +237,30 @@ def test_the_llm_is_asked_for_a_draft_only_by_its_button(page):
         page.get_by_role("button", name="Ask the LLM").click()
         expect(page.get_by_label("Draft a reply")).to_have_value("Check <b>the disk</b> first.")
         page.goto("about:blank")
+
+
+def test_a_browser_signs_in_once_and_keeps_no_token_in_its_address(page, tmp_path):
+    with serving(EXAMPLE, "--db", tmp_path / "chat.db", token=True) as link:
+        address, token = link.split("/?token=")
+        page.goto(f"{address}/search?q=wifi&token=slip")
+        expect(page.get_by_text("That token is wrong.")).to_be_visible()
+        expect(page).to_have_url(f"{address}/search?q=wifi")
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.locator("mark").first).to_be_visible()
+        expect(page).to_have_url(f"{address}/search?q=wifi")
+        page.goto("about:blank")
+    with serving("--db", tmp_path / "chat.db", token=True) as link:
+        assert page.goto(link.partition("?")[0]).status == 200
+        page.goto("about:blank")
+
+
+def test_buttons_work_on_an_id_that_html_cannot_hold(page, tmp_path):
+    odd = "a\0\x1b\x9b%41"
+    with serving("--db", tmp_path / "chat.db") as address:
+        call(f"{address}/api/messages", [QUESTION | {"id": odd, "channel": odd}])
+        page.goto(address)
+        page.keyboard.press("j")
+        page.keyboard.press("e")
+        expect(page.locator("#toast")).to_contain_text("Marked done.")
+        page.goto("about:blank")

@@ -144,7 +144,7 @@ def test_a_done_conversation_comes_back_when_someone_writes(client):
 
 def test_a_draft_comes_from_a_similar_answered_conversation(client):
     again = {"id": "5", "author": "dee", "text": "my wifi dies after suspend, why?"}
-    client.post("/api/messages", json=[again | {"channel": "dev"}])
+    client.post("/api/messages", json=[again | {"channel": "help"}])
     assert [match["thread"] for match in client.get("/api/similar/5").json()] == ["1"]
     assert "power saving" in client.post("/api/drafts", json={"id": "5"}).json()["text"]
 
@@ -193,6 +193,17 @@ def test_a_token_is_needed_as_a_header_or_once_in_the_address(store):
     assert client.get("/api/threads").status_code == 200
     foreign = {"Origin": "http://other.example"}
     assert client.post("/api/messages", json=CHAT, headers=foreign).status_code == 403
+
+
+def test_a_wrong_token_says_so_and_the_docs_say_how_to_send_one(store):
+    client = TestClient(create_app(store, token="open-sesame"), HOME)
+    assert "needs its token" in client.get("/api/threads").text
+    assert "wrong" in client.get("/api/threads", headers={"Authorization": "Bearer no"}).text
+    assert "Bearer $UNBRAID_TOKEN" in client.get("/docs?token=open-sesame").text
+    assert client.get("/?token=stale").url == f"{HOME}/"
+    api = client.get("/openapi.json").json()
+    assert api["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
+    assert api["paths"]["/api/threads"]["get"]["security"] == [{"token": []}]
 
 
 def test_chat_stays_text_on_every_page(client):

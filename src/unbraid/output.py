@@ -1,20 +1,84 @@
-"""Output files that appear whole or not at all, and never replace an input."""
+"""The way out for every command: the format, and a stream that is safe to write chat to."""
 
+import io
 import os
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from unbraid.errors import UnbraidError
+from unbraid.text.safe import printable
+
+_JSON_LINES = ("jsonl", "chunks", "finetune", "inst", "chat")
+_FORMATS_OF_SUFFIX = {
+    ".jsonl": _JSON_LINES,
+    ".ndjson": _JSON_LINES,
+    ".md": ("markdown",),
+    ".markdown": ("markdown",),
+    ".htm": ("html",),
+}
+# Each of these names the format that is spelt like it, whether or not any command writes that.
+_TEXT_SUFFIXES = ".csv .html .json .rtf .sql .toml .tsv .xml .yaml .yml".split()  # noqa: SIM905
+_BINARY_SUFFIXES = """
+    .7z .arrow .avro .bz2 .db .doc .docx .duckdb .feather .gz .h5 .ipc .npy .npz .numbers .ods .odt
+    .orc .parquet .pdf .pickle .pkl .png .pq .sqlite .sqlite3 .tar .tgz .xls .xlsm .xlsx .xz
+    .zip .zst
+""".split()  # noqa: SIM905
+
+
+def choose_format(path: str | Path | None, to: str | None, formats: Sequence[str]) -> str:
+    """The format to write: `to`, or else the one that the suffix names, or else the first."""
+    suffix = Path(path or "").suffix.lower()
+    named = _FORMATS_OF_SUFFIX.get(suffix, ())
+    if suffix in _TEXT_SUFFIXES or suffix in _BINARY_SUFFIXES:
+        named = (suffix[1:],)
+    fitting = [format for format in formats if format in named]
+    # Text under another text suffix can be meant, but no program opens it as a workbook.
+    if to and (to in fitting or suffix not in _BINARY_SUFFIXES):
+        return to
+    if named and (to or not fitting):
+        is_near = suffix == ".json" and "jsonl" in formats
+        advice = "Name it .jsonl, for an object on each line" if is_near else "Choose another name"
+        raise UnbraidError(
+            f"{path}: cannot be written as {suffix}, only as {', '.join(formats)}. {advice}."
+        )
+    return (fitting or formats)[0]
 
 
 @contextmanager
-def open_output(path: str | Path | None, inputs: Iterable[str | Path] = ()) -> Iterator[IO[bytes]]:
-    """A binary stream to `path`, or to standard output for None or "-"."""
+def open_output(
+    path: str | Path | None, inputs: Iterable[str | Path] = (), *, coloured: bool = False
+) -> Iterator[IO[bytes]]:
+    """A binary stream to `path`, or to standard output for None or "-".
+
+    A file appears whole or not at all, and never replaces one of `inputs`. A terminal gets no
+    control characters, unless the writer adds its own as `coloured` text and removes the chat's.
+    """
+    with _opened(path, inputs) as stream:
+        yield cast(IO[bytes], _Screen(stream)) if stream.isatty() and not coloured else stream
+
+
+class _Screen(io.BufferedIOBase):
+    """A terminal. Each piece that is written must hold whole characters."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def write(self, piece: Any) -> int:
+        self._stream.write(printable(bytes(piece).decode(errors="replace")).encode())
+        self._stream.flush()
+        return len(piece)
+
+    def isatty(self) -> bool:
+        return True
+
+
+@contextmanager
+def _opened(path: str | Path | None, inputs: Iterable[str | Path]) -> Iterator[IO[bytes]]:
     if path is None or path == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

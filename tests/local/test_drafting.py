@@ -156,7 +156,7 @@ def test_an_llm_writes_from_the_short_prompt_and_the_sources_are_named(chat):
     [call] = server.calls
     assert all(part in call.text for part in ("Topic:", "no WiFi after", "iwlwifi.power_save=0"))
     assert "docker" not in call.text
-    assert "drawing on thread wifi." in output
+    assert "drawing on thread wifi in help." in output
     assert output.endswith("Turn off \ufffd[2Jpower saving.\n")
 
 

@@ -10,7 +10,7 @@ from importlib import import_module
 import click
 
 from unbraid.errors import UnbraidError
-from unbraid.terminal import printable
+from unbraid.text.safe import printable
 
 _COMMANDS = (
     "split",

@@ -7,8 +7,9 @@ import click
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.llm_options import given, llm_options
 from unbraid.cli.method_options import method_options
+from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
-from unbraid.cli.triage_options import at_option, settings_option
+from unbraid.cli.triage_options import answers_from_option, at_option, settings_option
 from unbraid.output import open_output
 from unbraid.topics import DEFAULT_SHORT_PROMPT
 
@@ -23,8 +24,8 @@ from unbraid.topics import DEFAULT_SHORT_PROMPT
     show_default=True,
     help="How many answered conversations to look for.",
 )
-@click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
-@click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+@answers_from_option
+@output_options(["text", "jsonl"])
 @ignore_replies_option
 @at_option
 @settings_option

@@ -3,7 +3,7 @@
 import click
 
 from unbraid.errors import UnbraidError
-from unbraid.terminal import printable
+from unbraid.text.safe import printable
 
 
 @click.command("forget")

@@ -10,7 +10,7 @@ from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.llm_options import llm_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.progress import show_progress
-from unbraid.cli.triage_options import settings_option
+from unbraid.cli.triage_options import answers_from_option, settings_option
 from unbraid.methods.base import Method
 
 if TYPE_CHECKING:
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any."
 )
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--token",
-    envvar="UNBRAID_TOKEN",
-    show_envvar=True,
-    help="What clients must send.  [default: none on this machine, else a random one]",
+    help="What clients must send.  [default: UNBRAID_TOKEN, else one kept in a file for you]",
 )
+@click.option("--no-token", is_flag=True, help="Let every user of this machine read and change it.")
+@answers_from_option
 @ignore_replies_option
 @settings_option
 @input_options

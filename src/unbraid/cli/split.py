@@ -7,6 +7,7 @@ from click.core import ParameterSource
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import dry_run_option, method_options
+from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
 from unbraid.methods.base import Method
@@ -21,12 +22,7 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 
 @click.command("split")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option(
-    "--to",
-    type=click.Choice(FORMATS),
-    help="The output's format.  [default: by the suffix of OUT, else text]",
-)
-@click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+@output_options(FORMATS)
 @click.option("--min-size", **_SIZE, default=1, help="Leave out conversations of fewer messages.")
 @click.option("--max-size", **_SIZE, help="Leave out conversations of more messages.")
 @click.option("--no-bots", is_flag=True, help="Leave out what bots wrote.")

@@ -8,7 +8,8 @@ import click
 
 from unbraid.cli.input_options import input_options
 from unbraid.cli.progress import show_progress
-from unbraid.terminal import printable
+from unbraid.output import choose_format
+from unbraid.text.safe import printable
 
 
 @click.command("train")
@@ -38,6 +39,7 @@ def command(paths: tuple[str, ...], output: Path, reading: dict[str, Any], **set
     """
     from unbraid.training.model.run import train
 
+    choose_format(output, None, ["model"])
     outcome = train(
         paths, output, progress=partial(show_progress, unit="steps"), **settings, **reading
     )

@@ -6,6 +6,7 @@ import click
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import dry_run_option, method_options
+from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import at_option, settings_of_store, settings_option
 from unbraid.methods.base import Method
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
 
 @click.command("triage")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--to", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)
-@click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+@output_options(["text", "jsonl"])
 @click.option("--all", "everything", is_flag=True, help="List what waits for nothing as well.")
 @ignore_replies_option
 @at_option

@@ -48,3 +48,9 @@ at_option = click.option(
     callback=_parse_time,
     help="The clock: 2026-03-05T09:30, 09:30 or now.  [default: the last message's time]",
 )
+answers_from_option = click.option(
+    "--answers-from",
+    metavar="CHANNEL",
+    multiple=True,
+    help="Offer this channel's answers in every channel, not only in its own. Repeatable.",
+)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from unbraid.api import stream
 from unbraid.chat import Message, Thread, Time, group_threads
 from unbraid.drafting.reply import Draft, draft_reply
-from unbraid.drafting.similar import search
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Method
 from unbraid.readers import Source
+from unbraid.readers.naming import plain_name
 from unbraid.store import Store, is_store
 from unbraid.topics import DEFAULT_SHORT_PROMPT
 from unbraid.triage import OPEN_STATES, Settings, rank
@@ -29,36 +29,59 @@ def draft(
     settings: Settings | None = None,
     at: Time | None = None,
     similar: int = 3,
+    answers_from: str | Iterable[str] = (),
+    channels: str | Iterable[str] = (),
     short_prompt: str = DEFAULT_SHORT_PROMPT,
     progress: Callable[[Iterable[Message]], Iterable[Message]] = iter,
     **options: Any,
 ) -> Draft | None:
     """Draft for the conversation that has the message `thread`, or else for the most urgent one.
 
-    Returns None if nothing waits for an answer. `options` are those of `unbraid.stream`.
+    Earlier answers come from its own channel, and from those in `answers_from`. Returns None if
+    nothing waits for an answer. `channels` and `options` are those of `unbraid.stream`.
     """
-    drafting: dict[str, Any] = {"similar": similar, "short_prompt": short_prompt}
+    shared, channels = _listed(answers_from), _listed(channels)
+    drafting: dict[str, Any] = {
+        "similar": similar,
+        "answers_from": shared,
+        "short_prompt": short_prompt,
+    }
     if isinstance(source, str | Path) and is_store(source):
         with Store(source, read_only=True) as store:
-            if _queue_holds(store, settings, at, options):
-                [channel] = options.get("channels") or [None]
-                if not (chosen := _from_store(store, channel, thread, at)):
-                    return None
-                found = [t for t in search(chosen, store) if channel in (None, t.channel)]
-                return draft_reply(chosen, found, llm, settings=store.settings, **drafting)
+            if _queue_holds(store, settings, at, channels, options):
+                _require_channels(shared, [channel.name for channel in store.channels()])
+                chosen = _from_store(store, channels[0] if channels else None, thread, at)
+                return draft_reply(chosen, store, llm, **drafting) if chosen else None
             settings = settings or store.settings
-    threads = group_threads(progress(stream(source, method, **options)))
-    chosen = _from_threads(threads, thread, at, settings, source)
+    to_read = channels and channels + shared
+    threads = group_threads(progress(stream(source, method, channels=to_read, **options)))
+    _require_channels(shared, dict.fromkeys(t.channel for t in threads))
+    asked = set(map(plain_name, channels))
+    candidates = [t for t in threads if not asked or plain_name(t.channel) in asked]
+    chosen = _from_threads(candidates, thread, at, settings, source)
     return draft_reply(chosen, threads, llm, settings=settings, **drafting) if chosen else None
 
 
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _require_channels(names: list[str], present: Iterable[str]) -> None:
+    known = set(map(plain_name, present))
+    for name in names:
+        if plain_name(name) not in known:
+            raise UnbraidError(f'--answers-from: no channel is called "{name}".')
+
+
 def _queue_holds(
-    store: Store, settings: Settings | None, at: Time | None, options: dict[str, Any]
+    store: Store,
+    settings: Settings | None,
+    at: Time | None,
+    channels: list[str],
+    options: dict[str, Any],
 ) -> bool:
     """Whether nothing asks for the store to be read or ranked otherwise than it has been."""
-    given = {name: value for name, value in options.items() if value}
-    channels = list(given.pop("channels", ()))
-    if given or settings or isinstance(at, dt.time):
+    if any(options.values()) or settings or isinstance(at, dt.time):
         return False
     return not channels or any(channels == [channel.name] for channel in store.channels())
 

@@ -1,6 +1,7 @@
 """Draft a reply from a short prompt: topic words, the last messages and earlier answers."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
@@ -53,12 +54,15 @@ def draft_reply(
     *,
     settings: Settings | None = None,
     similar: int = 3,
+    answers_from: Iterable[str] = (),
     short_prompt: str = DEFAULT_SHORT_PROMPT,
     max_tokens: int = 300,
 ) -> Draft:
     """The `similar` answered conversations in a store or among threads, and with an LLM a reply."""
     settings = settings or settings_of(archive)
-    found = find_similar(thread, archive, settings=settings, limit=similar)
+    found = find_similar(
+        thread, archive, settings=settings, limit=similar, answers_from=answers_from
+    )
     if llm is None:
         return Draft(thread, found, None, [])
     question = question_of(thread, settings)

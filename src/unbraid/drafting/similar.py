@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from unbraid.chat import Message, Thread
 from unbraid.drafting.terms import content_words, stem
+from unbraid.readers.naming import plain_name
 from unbraid.store import Store
 from unbraid.triage import Settings, State, assess
 from unbraid.triage.acts import UNHELPFUL, Act, read_message
@@ -49,17 +50,28 @@ class Similar:
 
 
 def find_similar(
-    thread: Thread, archive: Archive, *, settings: Settings | None = None, limit: int = 3
+    thread: Thread,
+    archive: Archive,
+    *,
+    settings: Settings | None = None,
+    limit: int = 3,
+    answers_from: Iterable[str] = (),
 ) -> list[Similar]:
-    """The best matches first, and none that is weak. A store is searched, not read."""
+    """The best matches first, and none that is weak. A store is searched, not read.
+
+    They come from the thread's own channel, and from the channels in `answers_from`.
+    """
+    may_quote = quotable_in(thread.channel, answers_from)
     settings = settings or settings_of(archive)
     wanted = _words(thread, question_of(thread, settings))
     if isinstance(archive, Store):
-        archive = search(thread, archive)
+        archive = archive.similar(wanted, _CANDIDATES_FROM_A_STORE)
     others = [
         other
         for other in archive
-        if len(other.messages) > 1 and (other.channel, other.id) != (thread.channel, thread.id)
+        if may_quote(other.channel)
+        and len(other.messages) > 1
+        and (other.channel, other.id) != (thread.channel, thread.id)
     ]
     scores = _likeness(_stems(wanted), [_stems(_words(t, t.messages[0])) for t in others])
     ranked = sorted(range(len(others)), key=lambda n: (scores[n], n), reverse=True)
@@ -69,10 +81,11 @@ def find_similar(
     return list(islice(filter(None, answered), limit))
 
 
-def search(thread: Thread, store: Store) -> list[Thread]:
-    """The answered conversations that the store's index finds for this one's words."""
-    words = _words(thread, question_of(thread, store.settings))
-    return store.similar(words, _CANDIDATES_FROM_A_STORE)
+def quotable_in(channel: str, answers_from: Iterable[str]) -> Callable[[str], bool]:
+    """Whether a channel's answers may be offered in `channel`. Any other may be private."""
+    names = [answers_from] if isinstance(answers_from, str) else answers_from
+    named = set(map(plain_name, names))
+    return lambda other: other == channel or plain_name(other) in named
 
 
 def settings_of(archive: Archive) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from unbraid.chat import Message, Thread
 from unbraid.drafting.reply import Draft
-from unbraid.terminal import one_line, printable
+from unbraid.text.safe import one_line, printable
 
 _LAST_MESSAGES = 6
 _LONGEST_TEXT = 600
@@ -16,10 +16,6 @@ def report(draft: Draft) -> Iterator[str]:
 
 
 def _lines(draft: Draft) -> Iterator[str]:
-    def name(thread: Thread) -> str:
-        elsewhere = thread.channel != draft.thread.channel
-        return one_line(f"thread {thread.id}" + (f" in {thread.channel}" if elsewhere else ""))
-
     first, *rest = draft.thread.messages
     yield one_line(f"{draft.thread.channel}, thread {draft.thread.id}".removeprefix(", "))
     yield from _said(first)
@@ -32,7 +28,7 @@ def _lines(draft: Draft) -> Iterator[str]:
     yield "Answered before:" if draft.similar else "No answered conversation is like it."
     for similar in draft.similar:
         yield ""
-        yield one_line(f"{name(similar.thread)}, {similar.score:.0%} alike")
+        yield one_line(f"{_name(similar.thread)}, {similar.score:.0%} alike")
         yield from _said(similar.question)
         for reply in similar.replies:
             yield from _said(reply, mark="→" if reply is similar.answer else " ")
@@ -40,11 +36,15 @@ def _lines(draft: Draft) -> Iterator[str]:
             yield f"    {one_line(similar.answer.url)}"
 
     if draft.reply is not None:
-        sources = ", ".join(name(similar.thread) for similar in draft.drew_on)
+        sources = ", ".join(_name(similar.thread) for similar in draft.drew_on)
         yield ""
         yield f"Draft, drawing on {sources or 'this conversation alone'}. Check it before you post:"
         yield ""
         yield draft.reply
+
+
+def _name(thread: Thread) -> str:
+    return one_line(f"thread {thread.id}" + (f" in {thread.channel}" if thread.channel else ""))
 
 
 def _said(message: Message, mark: str = " ") -> Iterator[str]:

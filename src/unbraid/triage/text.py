@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from unbraid.terminal import one_line, printable
+from unbraid.text.safe import one_line, printable
 from unbraid.triage.rows import Row, duration
 from unbraid.triage.standing import OPEN_STATES, State
 

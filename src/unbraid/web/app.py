@@ -1,10 +1,12 @@
 """Puts the pages, the API and the guard together."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
@@ -17,12 +19,29 @@ from unbraid.web.api import corrections, drafts, files, messages, threads
 from unbraid.web.api.schemas import Refusal
 from unbraid.web.desk import Desk
 from unbraid.web.guard import Guard
+from unbraid.web.printable import PrintableJSON
 from unbraid.web.refusals import refusal
 from unbraid.writers.braid import ASSETS
 
+# This only describes the token in the OpenAPI document. The guard checks it, for the pages too.
+_BEARER = HTTPBearer(
+    scheme_name="token",
+    description=(
+        "Send the token as Authorization: Bearer TOKEN. It is in the link that the server prints. "
+        "Unless --token or UNBRAID_TOKEN set it, it is also in the file that the server names: "
+        "on Linux, ~/.local/share/unbraid/token."
+    ),
+    auto_error=False,
+)
+
 
 def create_app(
-    store: Store, feed: Feed | None = None, *, llm: LLM | None = None, token: str | None = None
+    store: Store,
+    feed: Feed | None = None,
+    *,
+    llm: LLM | None = None,
+    token: str | None = None,
+    answers_from: Iterable[str] = (),
 ) -> FastAPI:
     """The ASGI app. Without a token it answers only on this machine."""
     app = FastAPI(
@@ -36,14 +55,18 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk = Desk(store, feed or Feed(store), llm)
+    app.state.desk = Desk(store, feed or Feed(store), llm, tuple(answers_from))
+    security = [Depends(_BEARER)] if token else []
     for subject in (threads, messages, corrections, drafts, files):
         refused = {"model": Refusal, "description": "Refused, with the reason."}
-        app.include_router(subject.router, prefix="/api", responses={"4XX": refused})
+        app.include_router(
+            subject.router, prefix="/api", responses={"4XX": refused}, dependencies=security
+        )
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static/shared", StaticFiles(directory=ASSETS))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for failure in (HTTPException, RequestValidationError, UnbraidError, OSError):
         app.add_exception_handler(failure, refusal)
+    app.add_middleware(PrintableJSON)
     app.add_middleware(Guard, token=token or None)
     return app

@@ -15,6 +15,7 @@ class Desk:
     store: Store
     feed: Feed
     llm: LLM | None
+    answers_from: tuple[str, ...]  # Channels whose answers may be offered in any other.
 
     def channel_of(self, id: str, channel: str | None) -> str:
         """A caller may leave the channel out where only one has the id."""

@@ -15,6 +15,7 @@ from unbraid.web.refusals import refusal
 MAX_REQUEST_BYTES = 16 << 20
 MAX_IMPORT_BYTES = 1 << 30
 _IMPORT_PATH = "/api/imports"
+_SECONDS_SIGNED_IN = 365 * 86400
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -66,7 +67,7 @@ class Guard:
         host = headers.get("host", "").lower()
         # Another site can point its own name at 127.0.0.1, and would then be its own origin.
         if self._token is None and not (is_loopback(_name_in(host)) and _is_local(request)):
-            raise HTTPException(403, "Open this server as 127.0.0.1, or start it with --token.")
+            raise HTTPException(403, "Open this server as 127.0.0.1, or start it with a token.")
         origin = headers.get("origin")
         site = headers.get("sec-fetch-site")
         is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
@@ -84,22 +85,30 @@ class Guard:
             return None
         proof = _digest(self._token)
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        query = request.query_params
-        if request.method == "GET" and hmac.compare_digest(_digest(query.get("token", "")), proof):
-            # Away from the address that holds the token, so that it stays out of the history.
-            rest = urlencode([pair for pair in query.multi_items() if pair[0] != "token"])
-            path = "/" + request.scope["path"].lstrip("/\\")
-            signed_in = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
-            secure = request.scope["scheme"] == "https"
-            signed_in.set_cookie(self._cookie, proof, httponly=True, secure=secure)
-            return signed_in
-        if scheme.lower() == "bearer" and hmac.compare_digest(_digest(bearer.strip()), proof):
+        bearer = bearer.strip() if scheme.lower() == "bearer" else ""
+        linked = request.query_params.get("token") if request.method == "GET" else None
+        cookie = request.cookies.get(self._cookie, "")
+        if not (
+            _same(bearer, self._token) or _same(linked or "", self._token) or _same(cookie, proof)
+        ):
+            cause = "That token is wrong." if bearer or linked else "This server needs its token."
+            advice = "Use the one in the link that the server printed when it started."
+            raise HTTPException(401, f"{cause} {advice}", {"WWW-Authenticate": "Bearer"})
+        if linked is None:
             return None
-        if hmac.compare_digest(_digest(request.cookies.get(self._cookie, "")), _digest(proof)):
-            return None
-        raise HTTPException(
-            401, "This server needs its token.", headers={"WWW-Authenticate": "Bearer"}
+        # Away from the address that holds a token, so that it stays out of the address bar.
+        rest = urlencode(
+            [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
         )
+        path = "/" + request.scope["path"].lstrip("/\\")
+        signed_in = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
+        secure = request.scope["scheme"] == "https"
+        signed_in.set_cookie(self._cookie, proof, _SECONDS_SIGNED_IN, httponly=True, secure=secure)
+        return signed_in
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(_digest(given), _digest(secret))
 
 
 def _digest(secret: str) -> str:

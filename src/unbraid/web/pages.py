@@ -64,7 +64,7 @@ def conversation(desk: AtDesk, channel: str, id: str, offset: Offset | None = No
             [message.id for message in found.thread.messages].index(id) // _MESSAGES * _MESSAGES
         )
     # An LLM takes time and money, so it writes only when a button asks it to.
-    draft = draft_reply(found.thread, desk.store)
+    draft = draft_reply(found.thread, desk.store, answers_from=desk.answers_from)
     return _view(
         desk,
         "conversation",

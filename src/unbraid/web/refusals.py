@@ -22,7 +22,8 @@ def refusal(request: Request, error: Exception) -> Response:
 
     if request.scope["path"].startswith("/api/"):
         return Response(json_line({"detail": detail}), status, headers, "application/json")
-    response = page("refusal.html", status=status, detail=detail)
+    query = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+    response = page("refusal.html", status=status, detail=detail, query=query)
     response.status_code = status
     response.headers.update(headers or {})
     return response

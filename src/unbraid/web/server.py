@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web.app import create_app
 from unbraid.web.templating import link
+from unbraid.web.token import kept_token, token_file
 
 _log = logging.getLogger(__name__)
 
@@ -29,26 +29,36 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
+    no_token: bool = False,
     llm: LLM | None = None,
+    answers_from: Iterable[str] = (),
 ) -> None:
     """Add `messages` to the store, then serve it until interrupted.
 
-    On an address that other machines can reach, a token is made up unless one is given.
+    Clients must send `token`, or else UNBRAID_TOKEN, or else the one in the user's token file.
+    `no_token` admits every user of this machine instead.
     """
+    if token and no_token:
+        raise UnbraidError("Give --token or --no-token, not both.")
     feed = feed or Feed(store)
     # Bound first, so that a port in use shows before a long load rather than after it.
     with _bound(host, port) as listener:
-        feed.load(messages)
         address, port = listener.getsockname()[:2]
-        made_up = None if token or is_loopback(address) else secrets.token_urlsafe(24)
-        app = create_app(store, feed, llm=llm, token=token or made_up)
+        if no_token and not is_loopback(address):
+            raise UnbraidError(f"Other machines can reach {host}. Leave out --no-token.")
+        feed.load(messages)
+        given = token or os.getenv("UNBRAID_TOKEN")
+        token = None if no_token else given or kept_token()
+        app = create_app(store, feed, llm=llm, token=token, answers_from=answers_from)
         config = uvicorn.Config(
             app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=3
         )
         listener.listen(config.backlog)
         name = socket.gethostname() if address in ("0.0.0.0", "::") else address
         name = f"[{name}]" if ":" in name else name
-        _log.info("The inbox is at http://%s:%d%s", name, port, link("/", token=made_up))
+        _log.info("The inbox is at http://%s:%d%s", name, port, link("/", token=token))
+        if token and not given and token_file().is_file():
+            _log.info("Scripts find the token in %s", token_file())
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

@@ -9,7 +9,7 @@ import jinja2
 from fastapi.responses import HTMLResponse
 
 from unbraid.chat import Time
-from unbraid.terminal import printable
+from unbraid.text.safe import printable, printable_id
 from unbraid.triage import OPEN_STATES
 from unbraid.triage.rows import duration
 from unbraid.writers.braid import safe_link
@@ -17,7 +17,7 @@ from unbraid.writers.layout import clock, count, is_unsure
 
 
 def page(template: str, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_environment().get_template(template).render(values))
+    return HTMLResponse(printable(_environment().get_template(template).render(values)))
 
 
 def link(path: str, **query: Any) -> str:
@@ -47,7 +47,7 @@ def _environment() -> jinja2.Environment:
         duration=duration,
         moment=_moment,
         safe_link=safe_link,
-        said=printable,
+        id=printable_id,
         number="{:,}".format,
         percent="{:.0%}".format,
         # A name keeps its colour from page to page.

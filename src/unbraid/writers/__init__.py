@@ -10,19 +10,10 @@ from typing import Any
 
 from unbraid.chat import Message, Thread
 from unbraid.errors import UnbraidError
-from unbraid.output import open_output
-from unbraid.terminal import printable
+from unbraid.output import choose_format, open_output
 from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS, Layout
 
 FORMATS = ("text", "jsonl", "csv", "markdown", "html", "chunks", "finetune")
-_FORMAT_OF_SUFFIX = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".csv": "csv",
-    ".md": "markdown",
-    ".html": "html",
-    ".htm": "html",
-}
 
 
 def write(
@@ -48,9 +39,9 @@ def write(
         )
     if max_chars < LEAST_MAX_CHARS:
         raise UnbraidError(f"A chunk needs room for at least {LEAST_MAX_CHARS} characters.")
-    to = to or _FORMAT_OF_SUFFIX.get(Path(output or "").suffix.lower(), "text")
+    to = choose_format(output, to, FORMATS)
 
-    with open_output(output, inputs) as stream:
+    with open_output(output, inputs, coloured=to == "text") as stream:
         messages = _messages_of(chat)
         # Before the filters, so that the names of those who are left out are hidden too.
         if pseudonyms:
@@ -71,10 +62,7 @@ def write(
             width=shutil.get_terminal_size().columns if on_screen else None,
             download=output not in (None, "-"),
         )
-        for piece in render(messages, to, layout):
-            stream.write(
-                printable(piece.decode()).encode() if on_screen and to != "text" else piece
-            )
+        stream.writelines(render(messages, to, layout))
 
 
 def render(messages: Iterable[Message], to: str, layout: Layout) -> Iterator[bytes]:

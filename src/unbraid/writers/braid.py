@@ -11,7 +11,7 @@ from html import escape
 from pathlib import Path
 
 from unbraid.chat import Message, Thread
-from unbraid.terminal import printable
+from unbraid.text.safe import printable, printable_id
 from unbraid.writers.layout import blocks, clock, count, day, is_unsure
 
 ASSETS = Path(__file__).with_name("assets")
@@ -150,13 +150,13 @@ def as_html(text: str) -> str:
 
 
 def attribute(value: str) -> str:
-    """An id as the value of an attribute, which a script reads back unchanged."""
-    return value if value.isalnum() else escape(value).replace("\r", "&#13;")
+    """An id as the value of an attribute, which a script can decode."""
+    return value if value.isalnum() else escape(printable_id(value))
 
 
 def safe_link(url: str | None) -> str | None:
     """The address, unless following it could run a script."""
-    return url if url and url.startswith(("https://", "http://")) else None
+    return printable(url) if url and url.startswith(("https://", "http://")) else None
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from unbraid.chat import Message, Thread
-from unbraid.terminal import one_line
+from unbraid.text.safe import one_line
 from unbraid.triage import assess
 from unbraid.writers.jsonl import json_line, json_lines
 from unbraid.writers.layout import Layout

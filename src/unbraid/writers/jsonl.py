@@ -7,10 +7,8 @@ from typing import Any
 import orjson
 
 from unbraid.chat import Message
+from unbraid.text.safe import printable_json
 from unbraid.writers.layout import Layout, blocks
-
-# JSON allows these bare, but many programs end a line at them.
-_LINE_ENDS = [(end.encode(), json.dumps(end)[1:-1].encode()) for end in "\x85\u2028\u2029"]
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
@@ -24,10 +22,7 @@ def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
             lines = b"\n".join(map(orjson.dumps, block))
         except orjson.JSONEncodeError:
             lines = b"\n".join(map(json_line, block))
-        for bare, escaped in _LINE_ENDS:
-            if all(byte in lines for byte in bare):  # Far quicker to look for than the sequence.
-                lines = lines.replace(bare, escaped)
-        yield lines + b"\n"
+        yield printable_json(lines) + b"\n"
 
 
 def json_line(value: Any) -> bytes:

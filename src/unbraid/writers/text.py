@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from unbraid.chat import Message, Thread
-from unbraid.terminal import one_line, printable
+from unbraid.text.safe import one_line, printable
 from unbraid.writers.layout import Layout, Tally, clock, count, day, is_unsure
 from unbraid.writers.spool import conversations
 

@@ -17,14 +17,15 @@ router = APIRouter(tags=["Drafts"])
 def list_similar(desk: AtDesk, id: str, channel: IdsChannel = None) -> Any:
     """The answered conversations that are most like the one with this message."""
     thread = desk.store.conversation(desk.channel_of(id, channel), id).thread
-    return [similar.to_dict() for similar in find_similar(thread, desk.store)]
+    found = find_similar(thread, desk.store, answers_from=desk.answers_from)
+    return [similar.to_dict() for similar in found]
 
 
 @router.post("/drafts", response_model=schemas.Draft)
 def write_draft(desk: AtDesk, target: schemas.Target) -> Any:
     """Draft a reply, with the server's LLM if it has one. Nothing is stored or posted."""
     found = desk.store.conversation(desk.channel_of(target.id, target.channel), target.id)
-    draft = draft_reply(found.thread, desk.store, desk.llm)
+    draft = draft_reply(found.thread, desk.store, desk.llm, answers_from=desk.answers_from)
     return draft.to_dict() | {"text": text_to_edit(draft)}
 
 

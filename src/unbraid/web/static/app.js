@@ -1,5 +1,5 @@
 // What the buttons and keys do. A button names its action in data-action and its key in data-key.
-import { channelOf, choose, chosen, rows, step } from "./cursor.js";
+import { channelOf, choose, chosen, idOf, rows, step } from "./cursor.js";
 import "./imports.js";
 import { refresh } from "./live.js";
 import { $, $$, ask, link, post, toast } from "./requests.js";
@@ -25,7 +25,7 @@ async function chooseConversation(target, title, { alone }) {
   };
   await field.oninput();
   const answer = await ask(dialog);
-  return answer === "alone" ? null : answer ? answer.slice("into:".length) : undefined;
+  return answer === "alone" ? null : answer ? decodeURIComponent(answer.slice("into:".length)) : undefined;
 }
 
 const actions = {
@@ -82,7 +82,7 @@ document.addEventListener("click", async ({ target }) => {
   if (!button) return;
   const owner = button.closest("[data-id]") ?? chosen();
   try {
-    await actions[button.dataset.action](owner && { channel: channelOf(owner), id: owner.dataset.id }, button);
+    await actions[button.dataset.action](owner && { channel: channelOf(owner), id: idOf(owner) }, button);
   } catch (error) {
     toast(error.message, { failed: true });
   }
@@ -119,7 +119,7 @@ document.addEventListener("keydown", (event) => {
 // An edited draft outlives a look at another page.
 const draft = $("#draft");
 if (draft) {
-  const name = JSON.stringify([channelOf(draft), draft.closest("[data-id]").dataset.id]);
+  const name = JSON.stringify([channelOf(draft), idOf(draft)]);
   draft.value = sessionStorage.getItem(name) ?? draft.value;
   draft.addEventListener("input", () => sessionStorage.setItem(name, draft.value));
 }

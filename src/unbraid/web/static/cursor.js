@@ -2,8 +2,10 @@
 import { $, $$ } from "./requests.js";
 
 export const rows = () => $$("main li[data-id]").filter((row) => row.offsetParent);
-export const channelOf = (element) => element.closest("[data-channel]").dataset.channel;
-export const keyOf = (row) => JSON.stringify([channelOf(row), row.dataset.id]);
+// The server percent-encodes these, because HTML cannot carry every character.
+export const channelOf = (element) => decodeURIComponent(element.closest("[data-channel]").dataset.channel);
+export const idOf = (element) => decodeURIComponent(element.closest("[data-id]").dataset.id);
+export const keyOf = (row) => JSON.stringify([channelOf(row), idOf(row)]);
 export const chosen = () => $("main li.chosen");
 
 export function choose(row, { focus = true, scroll = "nearest" } = {}) {

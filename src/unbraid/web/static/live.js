@@ -16,7 +16,8 @@ export const refresh = () => update().catch(() => (revision = null));
 async function update() {
   const turn = ++latest;
   const address = new URL(location);
-  if ($("[data-start]")) address.searchParams.set("start", $("[data-start]").dataset.start);
+  const start = $("[data-start]")?.dataset.start;
+  if (start !== undefined) address.searchParams.set("start", decodeURIComponent(start));
   const response = await fetch(address);
   const html = await response.text();
   if (turn !== latest) return;

@@ -1,0 +1,30 @@
+"""The options that say what to write and where, shared by every command that writes."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+
+from unbraid.output import choose_format
+
+Command = Callable[..., None]
+
+
+def output_options(formats: Sequence[str], help: str = "") -> Callable[[Command], Command]:
+    """Add --to and -o, and call the command with `to` settled. The first format is the default."""
+
+    def add(command: Command) -> Command:
+        @click.option(
+            "--to",
+            type=click.Choice(formats),
+            help=f"{help or 'The format.'}  [default: by the suffix of OUT, else {formats[0]}]",
+        )
+        @click.option("-o", "--output", metavar="OUT", help="A file, instead of standard output.")
+        @wraps(command)
+        def with_format(to: str | None, output: str | None, **arguments: Any) -> None:
+            command(to=choose_format(output, to, formats), output=output, **arguments)
+
+        return with_format
+
+    return add

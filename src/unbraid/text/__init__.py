@@ -1,0 +1,1 @@
+"""What is done to text in many places, each written once."""
