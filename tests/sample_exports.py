@@ -8,6 +8,7 @@ import csv
 import html
 import io
 import json
+import zlib
 from itertools import groupby
 
 
@@ -26,6 +27,10 @@ def _log(line, header=""):
         return save(folder / "help.log", header.format(messages[0].time) + "".join(lines))
 
     return write
+
+
+def _id(name):
+    return str(zlib.crc32(name.encode()))
 
 
 def _record(message):
@@ -99,7 +104,7 @@ def discord(folder, messages):
             "timestampEdited": None,
             "isPinned": False,
             "content": m.text,
-            "author": {"id": "7", "name": m.author, "nickname": m.author, "isBot": False},
+            "author": {"id": _id(m.author), "name": m.author, "nickname": m.author, "isBot": False},
             **{part: [] for part in ("attachments", "embeds", "stickers", "reactions", "mentions")},
         }
         for m in messages
@@ -118,7 +123,7 @@ def telegram(folder, messages):
             "date": f"{m.time:%FT%T}",
             "date_unixtime": f"{m.time.timestamp():.0f}",
             "from": m.author,
-            "from_id": "user7",
+            "from_id": f"user{_id(m.author)}",
             "text": m.text,
             "text_entities": [{"type": "plain", "text": m.text}],
         }

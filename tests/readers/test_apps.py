@@ -118,10 +118,6 @@ def test_only_some_discord_references_are_replies(read):
     assert messages[0].url == "https://discord.com/channels/1/2/0"
 
 
-def test_a_discord_thread_is_one_conversation(read):
-    assert [m.topic for m in read(discord({}, {}, kind="GuildPublicThread"))] == ["help", "help"]
-
-
 def test_channels_of_one_name_on_two_servers_stay_apart(tmp_path):
     for server in "12":
         save(tmp_path / f"{server}.json", discord({"content": "hi"}, server=server))

@@ -86,7 +86,9 @@ def test_our_output_reads_back_as_the_same_messages(format, messages):
         write(map(placed, written), Path(folder, "out"), to=format)
         found = list(unbraid.read(Path(folder, "out")))
     by_channel = [sorted(chat, key=lambda m: m.channel) for chat in (found, written)]
-    assert by_channel[0] == [replace(message, label="t") for message in by_channel[1]]
+    assert [replace(message, channel_info=None) for message in by_channel[0]] == [
+        replace(message, label="t", numbered=False) for message in by_channel[1]
+    ]
 
 
 BYTES = [

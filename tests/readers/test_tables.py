@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -47,7 +48,7 @@ def lines(*records):
     ],
 )
 def test_a_table_saved_again_gives_the_same_messages(read, saved):
-    assert read(saved) == [
+    assert [replace(message, channel_info=None) for message in read(saved)] == [
         Message("café?", "ana", dt.datetime(2024, 3, 15, 9, 19), "1", "chat"),
         Message("oui", "bo", dt.datetime(2024, 3, 15, 21, 20), "2", "chat", reply_to="1"),
     ]

@@ -4,17 +4,11 @@ import datetime as dt
 
 import pytest
 
-from unbraid.readers.times import Zones, parse_time
+from unbraid import UnbraidError
 
 
 def table(*times):
     return "time,author,text\n" + "".join(f'"{t}",ana,line {n}\n' for n, t in enumerate(times))
-
-
-def check(*blocks):
-    zones = Zones()
-    for cells in blocks:
-        zones.check(cells, list(map(parse_time, cells)))
 
 
 @pytest.mark.parametrize(
@@ -49,13 +43,12 @@ def test_an_answer_from_another_zone_follows_its_question(read, day):
 @pytest.mark.parametrize("names", [("IST", "IST"), ("CST", "CDT")])
 def test_a_doubtful_zone_on_its_own_stays_as_written(read, names):
     cells = [f"2024-03-09 18:00 {names[0]}", f"2024-03-11 18:00 {names[1]}"]
-    check(cells)
     assert [(m.time.hour, m.time.tzinfo) for m in read(table(*cells), "c.csv")] == [(18, None)] * 2
 
 
 @pytest.mark.parametrize("other", [" CET", " CST", " UTC", "+02:00"])
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_doubtful_zone_among_others_is_refused_by_name(other, order):
-    blocks = [["2024-03-05 18:00 IST"], [f"2024-03-05 18:05{other}"]][::order]
-    with pytest.raises(ValueError, match='"IST"'):
-        check(*blocks)
+def test_a_doubtful_zone_among_others_is_refused_by_name(read, other, order):
+    times = ["2024-03-05 18:00 IST"] * 500 + [f"2024-03-05 18:05{other}"]
+    with pytest.raises(UnbraidError, match=r'c.csv: the zone "(IST|CST)"'):
+        read(table(*times[::order]), "c.csv")

@@ -1,13 +1,16 @@
 """What the readers of the chat apps' JSON have in common."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export
 from unbraid.readers.columns import as_id
+from unbraid.readers.files import File
 from unbraid.readers.order import in_time_order, with_unique_ids
 from unbraid.readers.records import sound_messages
 
@@ -27,28 +30,41 @@ def expecting(app: str, place: Callable[[], str]) -> Iterator[None]:
         raise UnbraidError(f"{place()}: is not as {app} writes it ({cause}).") from None
 
 
-def convert_all(
+def converted(
     app: str, name: str, records: Iterable[Any], convert: Callable[[Record], Message | None]
-) -> list[Message]:
-    messages, number = [], 1
+) -> Iterator[Message]:
+    number = 1
     with expecting(app, lambda: f"{name}, message {number}"):
         for record in records:
             if message := convert(record):
-                messages.append(message)
+                yield message
             number += 1
-    return messages
 
 
-def export_of(name: str, messages: list[Message], key: Hashable, home: str = "") -> Export:
+def export_of(file: File, found: Iterable[Message], key: Hashable, home: str = "") -> Export:
     """One channel's messages, checked, in time order, and each with an id of its own."""
-    messages = sound_messages(messages, name)
+    messages = sound_messages(list(found), file.name)
     ids = {message.id for message in messages}
     if len(ids) < len(messages) or "" in ids:
         for position, message in enumerate(messages):
-            message.id = message.id or str(position)
-        messages = list(with_unique_ids(messages, name))
+            if not message.id:
+                message.id, message.numbered = str(position), True
+        messages = list(with_unique_ids(messages, file.name))
     ordered = in_time_order(messages)
-    return Export(name, lambda: ordered, key, home=home)
+    return Export(file.name, lambda: map(Message.copy, ordered), key, numbered="" in ids, home=home)
+
+
+def exports_of(
+    file: File,
+    messages: Iterable[Message],
+    channel_of: Callable[[Message], Any] = attrgetter("channel"),
+) -> dict[Any, Export]:
+    """`export_of` for each channel in a file. The caller gives each its key."""
+    channels = defaultdict(list)
+    for message in messages:
+        channels[channel_of(message)].append(message)
+    found = {channel: export_of(file, its, channel) for channel, its in channels.items()}
+    return found or {"": export_of(file, [], file.origin.key)}
 
 
 def lines_of(*parts: Any) -> str:

@@ -1,11 +1,11 @@
 """What every reader takes and gives, and the limits that all of them keep."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
-from unbraid.chat import Message
+from unbraid.chat import ChannelInfo, Message, Visibility
 from unbraid.errors import UnbraidError
 
 FORMATS = (
@@ -62,6 +62,19 @@ class Origin(NamedTuple):
     key: tuple[str, str] = ("", "")  # Equal for the daily files of one channel.
     day: date | None = None
     home: str = ""
+    network: str = ""  # Where the name starts with one, as in irc.libera.#help.
+    discord_id: str | None = None
+
+    def info(
+        self, app: str = "", visibility: Visibility = Visibility.UNKNOWN, *, is_log: bool = False
+    ) -> ChannelInfo:
+        """The channel of a file whose content does not name it."""
+        if self.discord_id and app in ("", "discord"):
+            return ChannelInfo("discord", self.discord_id, self.channel, "", self.home, visibility)
+        folder = self.key[0] or None
+        return ChannelInfo(
+            app, None, self.channel, self.network, self.home, visibility, folder, is_log
+        )
 
 
 @dataclass(eq=False)
@@ -85,3 +98,7 @@ class Export:
     ) -> "Export":
         """An export of a channel that only the file's name identifies."""
         return cls(file, messages, origin.key, True, numbered, origin.home)
+
+    def through(self, step: Callable[[Iterable[Message]], Iterable[Message]]) -> "Export":
+        """The same export, with a step that each reading of its messages passes through."""
+        return replace(self, messages=lambda: step(self.messages()))

@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from unbraid.chat import Person, Reaction
 from unbraid.errors import UnbraidError
 from unbraid.readers.decoding import without_surrogates
+from unbraid.readers.people import person_of, reactions_of
 
 # For each field, its usual names from best to worst, without case, spaces or punctuation.
 _USUAL_NAMES = {
@@ -29,6 +31,10 @@ _USUAL_NAMES = {
     "section": "sourcesection",
     "label": "thread",
     "attachments": "attachments",
+    "author_id": "authorid userid senderid fromid",
+    "channel_id": "channelid roomid chatid",
+    "edited": "editedat edited editedtimestamp timestampedited",
+    "reactions": "reactions",
 }
 # Where a person, a channel or a message is an object, these are tried in turn.
 _INNER_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login", "id")
@@ -97,6 +103,9 @@ def find_columns(
     for field, usual in _USUAL_NAMES.items():
         matching = (name for word in usual.split() for name in spellings.get(word, ()))
         found.setdefault(field, [name for name in matching if name not in taken])
+    for field in "author", "channel":  # An id that stands in for the name is not a second field.
+        if found[field] and found[field][0] in found[f"{field}_id"]:
+            found[f"{field}_id"] = []
     return {field: list(columns) for field, columns in found.items() if columns}
 
 
@@ -133,6 +142,35 @@ def as_id(cell: Any) -> str:
     if isinstance(cell, float) and abs(cell) > 2**53:
         raise ValueError(f"the id {cell} has lost digits as a float. Keep ids as text")
     return "" if cell is False else as_name(cell)
+
+
+def as_person(cell: Any, author: str) -> Person | None:
+    """The id and the other names of an author that is an object."""
+    if not isinstance(cell, Mapping):
+        return None
+    parts = [cell.get("id", cell.get("_id")), *(cell.get(key) for key in _INNER_NAMES[:-1])]
+    id, *names = (as_text(part) if isinstance(part, str | int) else None for part in parts)
+    return person_of(id, author, *names)
+
+
+def as_reactions(cell: Any) -> tuple[Reaction, ...]:
+    """From `{"tada": 2}`, a list of objects, or DiscordChatExporter's `🎉 (2),👍 (1)`."""
+    try:
+        if isinstance(cell, Mapping):
+            return reactions_of(_reaction(name, value) for name, value in cell.items())
+        if isinstance(cell, str):
+            found = re.findall(r"(?:^|,) ?([^\s,]{1,100}) \((\d{1,9})\)", cell)
+            return reactions_of((name, count, ()) for name, count in found)
+        return reactions_of(_reaction(as_name(r.get("emoji", r.get("name"))), r) for r in cell)
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        return ()  # A column of this name can hold anything, such as a total.
+
+
+def _reaction(name: Any, value: Any) -> tuple[str, Any, list[str]]:
+    if not isinstance(value, Mapping):
+        return as_text(name), len(value) if isinstance(value, list) else value or 0, []
+    people = [as_id(who) for who in value.get("users") or value.get("usernames") or ()]
+    return as_text(name), value.get("count", len(people) or 1), people
 
 
 def as_flag(cell: Any) -> bool:

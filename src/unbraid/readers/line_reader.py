@@ -44,7 +44,7 @@ class LineReader:
         hints = Hints(format, parse_columns(columns), date_order)
         self._format = format
         self._irc = IrcParser(self._name, origin)
-        self._converter = Converter(f"{self._name}, line", hints, origin.channel)
+        self._converter = Converter(f"{self._name}, line", hints, origin)
         self._selection = Selection(**selection)
         # What the next ids will be. Set them to go on after a log has been rotated.
         self.lines_read = 0

@@ -24,14 +24,30 @@ _WRAPPING = re.compile(
     r"^WhatsApp[- ]Chat (with|mit|-) |^(Chat de|Conversa do|Discussion|Chat) WhatsApp "
     r"(con|com|avec) | \[part \d+\]$| \((after |before |\d{4}-\d\d-\d\d to )[\d-]+\)"
 )
-_DISCORD = re.compile(r"(?:.* - )?(.+) \[\d{15,}\]")
+_DISCORD = re.compile(r"(?:.* - )?(.+) \[(\d{15,})\]")
+_IPHONE = re.compile(r"_chat(?:[ -]\d+)?")
+# What browsers and file managers add. A bare number, as in "room 2", can be part of the name.
+_COPY = re.compile(
+    r"^Copy of (?=.)|(?<=.)(?: - (?:Copy|Kopie|Copie|[Cc][oó]pia)(?: \(\d{1,3}\))?| copy(?: \d+)?"
+    r"| \((?:another )?copy\)|(?P<number> ?\(\d\d?\)))+$"
+)
 
 
 def origin_of(path: Path) -> Origin:
-    folder = path.parent.as_posix()
-    name = _stem(path.name)
-    if name == "_chat":  # Every iPhone export has this name, in a zip or folder with the chat's.
-        folder, name = path.parent.parent.as_posix(), _stem(path.parent.name)
+    folder = without_surrogates(path.parent.as_posix())
+    own_folder = without_surrogates(path.as_posix())
+    name, copy = _stem(path.name), _COPY.search(_ENDINGS.sub("", path.name, count=1))
+    if _IPHONE.fullmatch(name):
+        # Every iPhone export has this name, in a zip or a folder with the chat's.
+        if path.parent.suffix.lower() == ".zip" or _WRAPPING.match(path.parent.name):
+            return origin_of(path.parent)
+        # Any other folder can hold the exports of several chats.
+        name, folder = "chat", folder if name == "_chat" and not copy else own_folder
+    elif copy and copy["number"] and not _WRAPPING.match(path.name):
+        # A browser numbers another download of any chat.csv, so only an overlap can show that
+        # it is of the same chat.
+        plain = origin_of(path.with_name(f"{name}.txt"))
+        return plain if plain.day or plain.discord_id else plain._replace(key=(own_folder, name))
     day = None
     daily = _DAILY.fullmatch(name)
     if dated := daily or _DAY_IN_FOLDERS.search(folder):
@@ -51,7 +67,8 @@ def origin_of(path: Path) -> Origin:
     else:
         channel = mark + channel if channel and network[-1:] in "._-" else name
     home = network.strip("-_. ") if mark and network else folder.rpartition("/")[2]
-    return Origin(channel, (folder, name), day, without_surrogates(home))
+    network = home if mark and network else ""
+    return Origin(channel, (folder, name), day, home, network, discord and discord[2])
 
 
 def plain_name(channel: str) -> str:
@@ -60,4 +77,4 @@ def plain_name(channel: str) -> str:
 
 
 def _stem(name: str) -> str:
-    return without_surrogates(_WRAPPING.sub("", _ENDINGS.sub("", name, count=1)))
+    return without_surrogates(_WRAPPING.sub("", _COPY.sub("", _ENDINGS.sub("", name, count=1))))

@@ -57,7 +57,8 @@ def _numbered_copies(messages: Iterator[Any]) -> Iterator[Message]:
     blocks = iter(lambda: list(islice(messages, 1000)), [])
     for given in chain.from_iterable(sound_messages(block, "The input") for block in blocks):
         message = given.copy()
-        message.id = message.id or str(counts[message.channel])
+        if not message.id:
+            message.id, message.numbered = str(counts[message.channel]), True
         counts[message.channel] += 1
         yield message
 

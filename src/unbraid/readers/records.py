@@ -4,27 +4,31 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
 from types import NoneType
 from typing import Any
 
-from unbraid.chat import Message
+from unbraid.chat import ChannelInfo, Message
 from unbraid.errors import UnbraidError
-from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Hints, NotChat
+from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Hints, NotChat, Origin
 from unbraid.readers.columns import (
     BLANKS,
     Rows,
     as_flag,
     as_id,
     as_name,
+    as_person,
+    as_reactions,
     as_text,
     find_columns,
     is_missing,
 )
-from unbraid.readers.times import AmbiguousDate, parse_time, parse_times_quickly
+from unbraid.readers.people import person_of
+from unbraid.readers.times import AmbiguousDate, Zones, parse_time, parse_times_quickly
 
-_UNSPECIFIED = Hints()
+_UNSPECIFIED, _NOWHERE = Hints(), Origin()
 _STRINGS = ("text", "author", "id", "channel")
 _OPTIONAL_STRINGS = ("url", "reply_to", "topic", "section", "label")
 _TIMES = {(dt.datetime, None), (dt.datetime, dt.UTC), (dt.time, None)}
@@ -39,9 +43,14 @@ def to_message(record: Message | Mapping[str, Any]) -> Message:
     if isinstance(record, Message):
         if _are_sound([record]):
             return record
+        given = record
         source = {"source_topic": record.topic, "source_section": record.section}
         names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")
         record = {name: getattr(record, name) for name in names} | source | {"thread": record.label}
+        message = to_message(record)
+        for name in "person", "channel_info", "numbered", "edited", "reactions", "solved":
+            setattr(message, name, getattr(given, name))
+        return message
     if not isinstance(record, Mapping):
         raise UnbraidError(f"A message must be a dict or a Message, not {type(record).__name__}.")
     return Converter("").messages(Rows.of_dicts([record], [1]), numbering=False)[0]
@@ -72,15 +81,22 @@ def _is_clock(cell: Any) -> bool:
     return isinstance(cell, str | dt.time) and ":" in str(cell)[1:3]
 
 
+@lru_cache(maxsize=1 << 14)
+def _named_channel(name: str, id: str) -> ChannelInfo:
+    return ChannelInfo("", None if id in BLANKS else id, name)
+
+
 class Converter:
     """Converts the blocks of one file in order, numbering the records that have no id."""
 
-    def __init__(self, place: str, hints: Hints = _UNSPECIFIED, channel: str = "") -> None:
+    def __init__(self, place: str, hints: Hints = _UNSPECIFIED, origin: Origin = _NOWHERE) -> None:
         """`place` is what stands before a record's number in an error: `chat.csv, line`."""
         self._place = place
         self._hints = hints
         self._chosen = tuple(hints.columns.items())
-        self._channel = channel
+        self._channel = origin.channel
+        self._file_channel = origin.info()
+        self._zones = Zones()
         self.positions: Counter[str] = Counter()
         self._has_seen_text = False
         self.without_text: list[int] = []
@@ -95,11 +111,42 @@ class Converter:
         # Last, so that a block that is refused uses up no numbers.
         ids = self.ids(rows, channels) if numbering else self._strings(rows, "id", as_id)
         messages = list(map(Message, texts, authors, times, ids or repeat(""), channels, *rest))
+        self._add_identities(rows, messages)
+        self._add_changes(rows, messages)
         if "link_id" in rows.names and "parent_id" in rows.names:
             from unbraid.readers.formats.reddit import finish_comments
 
             finish_comments(messages, self._converted(rows, "topic", rows.cells("link_id"), as_id))
         return messages
+
+    def _add_identities(self, rows: Rows, messages: list[Message]) -> None:
+        channels: Iterable[ChannelInfo] = repeat(self._file_channel)
+        if self.has(rows, "channel"):
+            ids = self._strings(rows, "channel_id", as_id) or repeat("")
+            names = self._cells(rows, "channel") or ()
+            channels = (
+                self._file_channel if name is None else _named_channel(message.channel, id)
+                for message, name, id in zip(messages, names, ids, strict=False)
+            )
+        own_ids = self._strings(rows, "id", as_id) or repeat("")
+        for message, channel, id in zip(messages, channels, own_ids, strict=False):
+            message.channel_info, message.numbered = channel, not id
+        people = self._strings(rows, "author_id", as_id)
+        if not people and isinstance(next(iter(self._cells(rows, "author") or ()), None), Mapping):
+            for message, cell in zip(messages, self._cells(rows, "author") or (), strict=True):
+                message.person = as_person(cell, message.author)
+        for message, id in zip(messages, people, strict=False):
+            message.person = None if id in BLANKS else person_of(id)
+
+    def _add_changes(self, rows: Rows, messages: list[Message]) -> None:
+        for message, cell in zip(messages, self._cells(rows, "reactions") or (), strict=False):
+            if isinstance(cell, str | dict | list) and cell:
+                message.reactions = as_reactions(cell)
+        for message, cell in zip(messages, self._cells(rows, "edited") or (), strict=False):
+            # The column can also hold true and false, which say nothing of when.
+            if len(str(cell)) > 7:
+                with suppress(ValueError):
+                    message.edited = self._as_time(cell)
 
     def has(self, rows: Rows, field: str) -> bool:
         return field in find_columns(rows.names, self._chosen)
@@ -148,9 +195,15 @@ class Converter:
             for day, cell in zip(days, cells, strict=True)
         ]
 
-    def times(self, rows: Rows) -> Sequence[Any]:
+    def times(self, rows: Rows, *, check_zones: bool = False) -> Sequence[Any]:
         cells = self.time_cells(rows)
-        return parse_times_quickly(cells) or self._converted(rows, "time", cells, self._as_time)
+        times = parse_times_quickly(cells) or self._converted(rows, "time", cells, self._as_time)
+        try:
+            if check_zones:
+                self._zones.check(cells, times)
+        except ValueError as error:
+            raise UnbraidError(f"{self._place.rpartition(',')[0]}: {error}.") from None
+        return times
 
     def _as_time(self, cell: Any) -> Any:
         if cell.strip() in BLANKS if isinstance(cell, str) else is_missing(cell):

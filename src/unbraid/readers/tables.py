@@ -45,7 +45,7 @@ def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hint
     """`blocks` is called once to check the records, and again for each reading."""
 
     def converter() -> Converter:
-        return Converter(f"{name}, {unit}", hints, origin.channel)
+        return Converter(f"{name}, {unit}", hints, origin)
 
     try:
         survey = _survey(blocks(), converter())
@@ -114,7 +114,7 @@ def _survey(blocks: Iterable[Rows], converter: Converter) -> _Survey:
         converter.require_text(rows)
         survey.has_channels |= converter.has(rows, "channel")
         survey.our_own |= OUR_OWN_FIELDS.issubset(rows.names)
-        channels, times = converter.channels(rows), converter.times(rows)
+        channels, times = converter.channels(rows), converter.times(rows, check_zones=True)
         ids = converter.ids(rows, channels)
         survey.has_ids |= converter.has(rows, "id")
         survey.not_replies = survey.not_replies.difference(ids)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from unbraid.chat import Message, Time
+from unbraid.chat import ChannelInfo, Message, Time
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat, Origin
 from unbraid.readers.decoding import head, line_blocks
@@ -117,7 +117,7 @@ class IrcParser:
     def __init__(self, name: str, origin: Origin) -> None:
         self._skipped = self._first_skipped = 0
         self._name = name
-        self._channel = origin.channel
+        self._channel = origin.info("irc", is_log=True)
         self._day = origin.day
         self._kind = "clock"
         self._hour = 0
@@ -142,9 +142,10 @@ class IrcParser:
                     if " " in nick:  # Old Ubuntu logs have a space after each "]".
                         nick = nick.replace("] ", "]").strip().lstrip("~&@%+")
                     text, bot = text.rstrip(" \t\r"), nick in _BOTS
-                    messages.append(
-                        Message(text, nick, time, str(number), self._channel, False, bot)
-                    )
+                    channel = self._channel
+                    said = Message(text, nick, time, str(number), channel.name, False, bot)
+                    said.channel_info, said.numbered = channel, True
+                    messages.append(said)
                     continue
                 if message := self._other(line.rstrip(), number):
                     messages.append(message)
@@ -201,8 +202,10 @@ class IrcParser:
             text = body[mark.end() :] if mark else body
         if system and (actor := _ACTOR.match(text)) and actor[1] not in ("Topic", "Mode", "Irssi:"):
             author = actor[1]
-        bot = author in _BOTS
-        return Message(text.strip(), author, time, str(number), self._channel, system, bot)
+        bot, channel = author in _BOTS, self._channel
+        message = Message(text.strip(), author, time, str(number), channel.name, system, bot)
+        message.channel_info, message.numbered = channel, True
+        return message
 
     def _time(self, stamp: str) -> Time | None:
         if self._kind == "clock":
@@ -210,7 +213,8 @@ class IrcParser:
         if self._kind in ("dated", "weechat"):
             return parse_instant(stamp)
         if self._kind == "channel":
-            self._channel, day, *clock = stamp.split(" ")
+            name, day, *clock = stamp.split(" ")
+            self._channel = _named_channel(name)
             if not clock:
                 return None
             return dt.datetime.combine(parse_date(day, "ymd"), _clock(clock[0][1:-1]))
@@ -229,6 +233,11 @@ class IrcParser:
             self._day += dt.timedelta(days=1)
         self._hour = clock.hour
         return dt.datetime.combine(self._day, clock)
+
+
+@lru_cache(maxsize=1024)
+def _named_channel(name: str) -> ChannelInfo:
+    return ChannelInfo("irc", name=name, keeps_order=True)
 
 
 @lru_cache(maxsize=64)

@@ -1,103 +1,171 @@
 """The JSON that Element exports: a Matrix room's raw events."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
-from unbraid.chat import Message, by_channel
-from unbraid.readers.app_json import Record, convert_all, export_of, optional_id
+from unbraid.chat import ChannelInfo, Message, Time, Visibility
+from unbraid.readers.app_json import Record, converted, exports_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
-from unbraid.readers.order import in_time_order
+from unbraid.readers.people import person_of, reactions_of
 from unbraid.readers.times import parse_instant
 
-_WRITTEN = ("m.room.message", "m.room.encrypted", "m.sticker", "m.poll.start")
+_WRITTEN = ("m.room.message", "m.sticker", "m.poll.start")
 # The copy of its target that an older reply starts with.
 _FALLBACK = re.compile(r"> (?:\* )?<@[^>\n]+>.*(?:\n>.*)*+(?:\n\n?|$)")
 _USER = re.compile(r"@[\w.=/+-]{1,255}:[\w-]{1,63}(?:\.[\w-]+)*+")
+_JOIN_RULES = {"public": Visibility.PUBLIC} | dict.fromkeys(
+    ("invite", "knock", "private"), Visibility.PRIVATE
+)
 
 
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
-    events = _Events()
-    messages = events.settle(in_time_order(convert_all("Element", file.name, records, events.add)))
-    rooms = by_channel(messages)
-    exports = []
-    for room, messages in rooms.items():
-        name = str((len(rooms) == 1 and document.get("room_name")) or room or file.origin.channel)
-        for message in messages:
-            message.channel = name
-        exports.append(export_of(file.name, messages, ("matrix", room or name)))
-    return exports or [export_of(file.name, [], file.origin.key)]
+    histories: dict[str, _History] = defaultdict(_History)
+    room = ""
+
+    def convert(event: Record) -> Message:
+        nonlocal room
+        room = str(event.get("room_id") or room)
+        message = to_message(event, room)
+        histories[room].note(event, message)
+        return message
+
+    exports = exports_of(file, converted("Element", file.name, records, convert))
+    for id, export in exports.items():
+        name = str((len(exports) == 1 and document.get("room_name")) or id or file.origin.channel)
+        info = room_info(id, name, histories[id].visibility)
+        info = info if id else info._replace(folder=file.origin.key[0])
+        exports[id] = export.through(partial(histories[id].settle, info))
+        exports[id].key = ("matrix", id or name)
+    return list(exports.values())
 
 
-class _Events:
-    """Names, edits and deletions are events of their own, which apply to other events."""
+def room_info(id: str, name: str, visibility: Visibility = Visibility.UNKNOWN) -> ChannelInfo:
+    # A homeserver hosts unrelated communities, so it is no workspace.
+    return ChannelInfo("matrix", id or None, name, "", id.partition(":")[2], visibility)
+
+
+def to_message(event: Record, room: str) -> Message:
+    """One event by itself: its author is a user id, its channel the room's id, and an edit has
+    the new text under its own id. `named` puts in the names.
+    """
+    id, kind, content = str(event["event_id"]), event["type"], event.get("content") or {}
+    sender, unsigned = str(event["sender"]), event.get("unsigned") or {}
+    relation = content.get("m.relates_to") or {}
+    reply_to = (relation.get("m.in_reply_to") or {}).get("event_id")
+    if relation.get("rel_type") == "m.thread" and (relation.get("is_falling_back") or not reply_to):
+        reply_to = relation.get("event_id")
+    if relation.get("rel_type") == "m.replace":
+        content = content.get("m.new_content") or content
+    change = (unsigned.get("m.relations") or {}).get("m.replace") or {}
+    if not content or change.get("sender") not in (None, sender):
+        change = {}
+    content = (change.get("content") or {}).get("m.new_content") or content
+    is_event = "state_key" in event or not (kind in _WRITTEN or kind.endswith("poll.start"))
+    text = content.get("body") or content.get("org.matrix.msc1767.text") or ""
+    if kind == "m.room.encrypted" or content.get("msgtype") == "m.bad.encrypted":
+        is_event, text = True, "[could not be decrypted]"
+    elif is_event:
+        detail = content.get("membership") or content.get("topic") or content.get("name")
+        text = f"{kind.rpartition('.')[2]}: {detail or relation.get('key') or ''}".strip(": ")
+    elif "m.in_reply_to" in relation and (copy := _FALLBACK.match(text)):
+        text = text[copy.end() :]
+    if redaction := unsigned.get("redacted_because"):
+        change, text = redaction, text if is_event else ""
+    message = Message(
+        str(text),
+        sender,
+        parse_instant(event["origin_server_ts"]),
+        id,
+        room,
+        is_event,
+        content.get("msgtype") == "m.notice",  # By the specification, what bots send.
+        f"https://matrix.to/#/{room}/{id}" if room else None,
+        None if is_event else optional_id(reply_to),
+    )
+    message.person = person_of(sender)
+    if changed := change.get("origin_server_ts"):
+        message.edited = parse_instant(changed)
+    return message
+
+
+def named(message: Message, room: ChannelInfo, names: dict[str, str]) -> Message:
+    """Give a message its room, and display names in place of user ids."""
+    message.channel, message.channel_info = room.name, room
+    message.author = names.get(message.who, message.author)
+    if "@" in message.text:
+        message.text = _USER.sub(
+            lambda user: f"@{names[user[0]]}" if user[0] in names else user[0], message.text
+        )
+    return message
+
+
+class _Change(NamedTuple):
+    """An edit, a reaction or a new name: an event that says something of another, or of a user."""
+
+    stamp: float
+    id: str
+    who: str
+    text: str
+
+
+class _History:
+    """Names, edits, reactions and deletions are events of their own, which apply to others."""
 
     def __init__(self) -> None:
-        self._names: dict[str, tuple[str, str]] = {}  # By event: a user, and their name from then.
-        self._edits: dict[str, str] = {}
-        self._deleted: set[str | None] = set()
-        self._last_room = ""
+        self.visibility = Visibility.UNKNOWN
+        self._last_rule = 0.0
+        self._names: dict[str, _Change] = {}  # By event.
+        self._edits: dict[str, list[_Change]] = defaultdict(list)  # By their target.
+        self._reactions: dict[str, list[_Change]] = defaultdict(list)
+        self._deleted: dict[str, Time | None] = {}
 
-    def add(self, event: Record) -> Message:
-        id, kind, content = str(event["event_id"]), event["type"], event.get("content") or {}
-        room = self._last_room = str(event.get("room_id") or self._last_room)
+    def note(self, event: Record, message: Message) -> None:
+        kind, content = event["type"], event.get("content") or {}
+        if not content and not message.system:
+            self._deleted[message.id] = message.edited
+        if not message.system and "m.relates_to" not in content:
+            return
         relation = content.get("m.relates_to") or {}
-        reply_to = (relation.get("m.in_reply_to") or {}).get("event_id")
-        if relation.get("rel_type") == "m.thread" and (
-            relation.get("is_falling_back") or not reply_to
-        ):
-            reply_to = relation.get("event_id")
-        if relation.get("rel_type") == "m.replace":
-            self._edits[id] = str(relation.get("event_id"))
-            content = content.get("m.new_content") or content
-        edit = ((event.get("unsigned") or {}).get("m.relations") or {}).get("m.replace") or {}
-        if content and edit.get("sender") in (None, event["sender"]):
-            content = (edit.get("content") or {}).get("m.new_content") or content
+        change = _Change(float(event["origin_server_ts"]), message.id, message.who, message.text)
         if kind == "m.room.redaction":
-            self._deleted.add(event.get("redacts") or content.get("redacts"))
-        if kind == "m.room.member" and content.get("displayname"):
-            self._names[id] = str(event.get("state_key")), str(content["displayname"])
-        is_event = "state_key" in event or not (kind in _WRITTEN or kind.endswith("poll.start"))
-        text = content.get("body") or content.get("org.matrix.msc1767.text") or ""
-        if is_event:
-            detail = content.get("membership") or content.get("topic") or content.get("name")
-            text = f"{kind.rpartition('.')[2]}: {detail or relation.get('key') or ''}".strip(": ")
-        elif "m.in_reply_to" in relation and (copy := _FALLBACK.match(text)):
-            text = text[copy.end() :]
-        return Message(
-            str(text),
-            str(event["sender"]),
-            parse_instant(event["origin_server_ts"]),
-            id,
-            room,
-            is_event,
-            content.get("msgtype") == "m.notice",  # By the specification, what bots send.
-            f"https://matrix.to/#/{room}/{id}" if room else None,
-            None if is_event else optional_id(reply_to),
-        )
+            self._deleted[str(event.get("redacts") or content.get("redacts"))] = message.time
+        elif relation.get("rel_type") == "m.replace" and not message.system:
+            self._edits[str(relation.get("event_id"))].append(change)
+        elif relation.get("rel_type") == "m.annotation" and relation.get("key"):
+            reaction = change._replace(text=str(relation["key"]))
+            self._reactions[str(relation.get("event_id"))].append(reaction)
+        elif kind == "m.room.member" and content.get("displayname"):
+            user, name = str(event.get("state_key")), str(content["displayname"])
+            self._names[message.id] = change._replace(who=user, text=name)
+        elif kind == "m.room.join_rules" and change.stamp >= self._last_rule:
+            self._last_rule = change.stamp
+            self.visibility = _JOIN_RULES.get(str(content.get("join_rule")), Visibility.UNKNOWN)
 
-    def settle(self, messages: list[Message]) -> list[Message]:
+    def settle(self, room: ChannelInfo, messages: Iterable[Message]) -> Iterator[Message]:
         """The messages, given in time order, as a reader last saw them."""
-        by_id = {message.id: message for message in messages}
-        settled = []
-        for message in messages:
-            original = by_id.get(self._edits.get(message.id, ""))
-            if original and original is not message and original.author == message.author:
-                original.text = original.text if message.id in self._deleted else message.text
-            else:
-                settled.append(message)
         # Before a person's first name in the export, that first name is the best there is.
-        names = dict(self._names[m.id] for m in reversed(settled) if m.id in self._names)
-        for message in settled:
-            if message.id in self._names:
-                names.update([self._names[message.id]])
-            message.author = names.get(message.author, message.author)
-            message.reply_to = self._edits.get(message.reply_to or "", message.reply_to)
+        names = {name.who: name.text for name in sorted(self._names.values(), reverse=True)}
+        applied: dict[str | None, str] = {}  # Each edit that has no row, and its target.
+        for message in messages:
+            if message.id in applied:
+                continue
+            if name := self._names.get(message.id):
+                names[name.who] = name.text
+            for edit in sorted(self._edits.get(message.id, ())):
+                if edit.who == message.who and edit.id != message.id:
+                    applied[edit.id] = message.id
+                    if edit.id not in self._deleted:
+                        message.text, message.edited = edit.text, parse_instant(edit.stamp)
             if message.id in self._deleted:
-                message.text = ""
-            elif "@" in message.text:
-                message.text = _USER.sub(
-                    lambda user: f"@{names[user[0]]}" if user[0] in names else user[0], message.text
+                message.text, message.edited = "", self._deleted[message.id]
+            elif reactions := self._reactions.get(message.id):
+                standing = ((r.text, r.who) for r in sorted(reactions) if r.id not in self._deleted)
+                message.reactions = reactions_of(
+                    (emoji, 1, [who]) for emoji, who in dict.fromkeys(standing)
                 )
-        return settled
+            message.reply_to = applied.get(message.reply_to, message.reply_to)
+            yield named(message, room, names)

@@ -1,13 +1,16 @@
 """Reddit comment dumps: JSON Lines that need a little more than the usual column names."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
-from unbraid.chat import Message
+from unbraid.chat import ChannelInfo, Message
 from unbraid.readers.decoding import unescape
 
 
 def finish_comments(comments: list[Message], posts: Iterable[str | None]) -> None:
     for comment, post in zip(comments, posts, strict=True):
+        if comment.channel_info and comment.channel_info.folder is None:
+            comment.channel_info = _subreddit(comment.channel)
         comment.topic = post or None
         comment.text = unescape(comment.text)
         comment.bot = comment.bot or comment.author == "AutoModerator"
@@ -19,3 +22,8 @@ def finish_comments(comments: list[Message], posts: Iterable[str | None]) -> Non
         elif post and comment.id and not comment.url:
             page = post.removeprefix("t3_")
             comment.url = f"https://www.reddit.com/comments/{page}/_/{comment.id}/"
+
+
+@lru_cache(maxsize=1 << 14)
+def _subreddit(name: str) -> ChannelInfo:
+    return ChannelInfo("reddit", name.lower(), name)

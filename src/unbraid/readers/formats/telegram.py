@@ -1,86 +1,132 @@
 """The JSON of Telegram Desktop: one chat, or all the chats of an account."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from unbraid.chat import Message
-from unbraid.readers.app_json import Record, convert_all, export_of, id_of, optional_id
+from unbraid.chat import ChannelInfo, Message, Visibility
+from unbraid.readers.app_json import Record, converted, export_of, id_of, lines_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
+from unbraid.readers.people import person_of, reactions_of
 from unbraid.readers.times import parse_instant
 
 # An export of some days lacks the events that made its forum topics. So many links to one
 # missing message are taken as posts in a topic, rather than as a single conversation.
 _POSTS_THAT_SHOW_A_TOPIC = 20
 _MEDIA = ("photo", "file", "location_information", "contact_information")
+_FIRST_CHANNEL_ID = 10**12
 
 
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
     lists = [document[part] for part in ("chats", "left_chats") if part in document]
     if not lists:
-        return [_chat(file, document, records)]
+        return [_export(file, document, records)]
     return [
-        _chat(file, chat, chat.get("messages") or ()) for part in lists for chat in part["list"]
+        _export(file, chat, chat.get("messages") or ()) for part in lists for chat in part["list"]
     ]
 
 
-def _chat(file: File, chat: Record, records: Iterable[Any]) -> Export:
-    id, kind = optional_id(chat.get("id")), str(chat.get("type") or "")
-    unnamed = "Saved Messages" if kind == "saved_messages" else id or file.origin.channel
-    channel = str(chat.get("name") or unnamed)
-    link = f"https://t.me/c/{id}/" if id and kind.endswith(("supergroup", "channel")) else None
-    bot = f"user{id}" if kind == "bot_chat" else ""
-    topics: dict[str, str] = {}
-    titles: Counter[str] = Counter()
+class Chat:
+    """A chat, by the export's `id` and `type`. `info.id` is the id that the Bot API gives it."""
 
-    def convert(record: Record) -> Message:
-        message_id, is_event = id_of(record["id"]), record.get("type") == "service"
-        who = "actor" if is_event else "from"
-        time = record.get("date_unixtime") or record.get("date")
+    def __init__(self, id: str | None, kind: str, name: str) -> None:
+        is_large = kind.endswith(("supergroup", "channel"))
+        self._link = f"https://t.me/c/{id}/" if id and is_large else None
+        self._bot = f"user{id}" if kind == "bot_chat" else ""
+        self._own_ids = (f"channel{id}", f"chat{id}")
+        if id and id.isdigit() and (is_large or kind.endswith("group")):
+            id = str(-int(id) - _FIRST_CHANNEL_ID * is_large)
+        visibility = Visibility.PRIVATE if kind else Visibility.UNKNOWN
+        if kind.startswith("public"):
+            visibility = Visibility.PUBLIC
+        self.info = ChannelInfo("telegram", id, name, visibility=visibility)
+        self.topics: dict[str, str] = {}  # The forum topics, by the event that made each.
+        self._titles: set[str] = set()
+
+    def message(self, record: Record) -> Message:
+        """One message as Desktop exports it. A person's id is like `user215`, or `channel7`."""
+        id, is_event = id_of(record["id"]), record.get("type") == "service"
+        author, author_id = ("actor", "actor_id") if is_event else ("from", "from_id")
+        time, who = record.get("date_unixtime") or record.get("date"), record.get(author_id)
         if record.get("action") == "topic_created":
-            title = str(record.get("title") or message_id)
-            topics[message_id] = f"{title} ({message_id})" if titles[title] else title
-            titles[title] += 1
+            title = str(record.get("title") or id)
+            self.topics[id] = f"{title} ({id})" if title in self._titles else title
+            self._titles.add(title)
         peer = record.get("reply_to_peer_id")
-        elsewhere = peer is not None and str(peer) not in (f"channel{id}", f"chat{id}")
-        return Message(
-            _text(record) or (_event(record) if is_event else _media(record)),
-            record.get(who) or str(record.get(f"{who}_id") or ""),
+        elsewhere = peer is not None and str(peer) not in self._own_ids
+        message = Message(
+            _plain(record.get("text")) or (_event(record) if is_event else _media(record)),
+            record.get(author) or str(who or ""),
             parse_instant(time) if time else None,
-            message_id,
-            channel,
+            id,
+            self.info.name,
             is_event,
-            record.get("from_id") == bot,
-            link and link + message_id,
+            who == self._bot and not is_event,
+            self._link and self._link + id,
             None if elsewhere else optional_id(record.get("reply_to_message_id")),
         )
+        message.person = person_of(f"user{who}" if type(who) is int else who)
+        message.channel_info = self.info
+        # Old exports give every unedited message the start of 1970.
+        if (edited := record.get("edited_unixtime") or record.get("edited")) and (
+            not str(edited).startswith(("1970-", "1969-", "0"))
+        ):
+            message.edited = parse_instant(edited)
+        if reactions := record.get("reactions"):
+            message.reactions = reactions_of(
+                (
+                    r.get("emoji") or r.get("type"),
+                    r.get("count"),
+                    (person.get("from_id") for person in r.get("recent") or ()),
+                )
+                for r in reactions
+            )
+        return message
 
-    messages = convert_all("Telegram", f"{file.name}, {channel}", records, convert)
-    if kind.endswith("supergroup") or topics:
-        _mark_sections(messages, topics)
-    key = ("telegram", kind.rpartition("_")[2], id) if id else (file.origin.key, channel)
-    return export_of(file.name, messages, key)
+
+def _export(file: File, entry: Record, records: Iterable[Any]) -> Export:
+    id, kind = optional_id(entry.get("id")), str(entry.get("type") or "")
+    unnamed = "Saved Messages" if kind == "saved_messages" else id or file.origin.channel
+    chat = Chat(id, kind, str(entry.get("name") or unnamed))
+    if id is None:
+        chat.info = chat.info._replace(folder=file.origin.key[0])
+    messages = converted("Telegram", f"{file.name}, {chat.info.name}", records, chat.message)
+    key = ("telegram", chat.info.id) if id else (file.origin.key, chat.info.name)
+    export = export_of(file, messages, key)
+    if kind.endswith("supergroup") or chat.topics:
+        _add_unnamed_topics(export.messages(), chat.topics)
+    return export.through(lambda found: _in_sections(found, chat.topics)) if chat.topics else export
 
 
-def _mark_sections(messages: list[Message], topics: dict[str, str]) -> None:
-    """Every plain post in a forum topic links to the event that made the topic."""
-    by_id = {message.id: message for message in messages}
-    links = Counter(message.reply_to for message in messages if message.reply_to not in by_id)
-    for id, count in links.items():
-        if id and count >= _POSTS_THAT_SHOW_A_TOPIC:
+def _add_unnamed_topics(messages: Iterable[Message], topics: dict[str, str]) -> None:
+    seen: set[str] = set()
+    missing: Counter[str] = Counter()
+    for message in messages:
+        seen.add(message.id)
+        if message.reply_to and message.reply_to not in seen:
+            missing[message.reply_to] += 1
+    for id, count in missing.items():
+        if count >= _POSTS_THAT_SHOW_A_TOPIC and id not in seen:
             topics[id] = f"topic {id}"
-    for message in messages if topics else ():
+
+
+def _in_sections(messages: Iterable[Message], topics: dict[str, str]) -> Iterator[Message]:
+    """Every plain post in a forum topic links to the event that made the topic."""
+    sections: dict[str | None, str] = {}
+    for message in messages:
         if message.id in topics:
             message.section = topics[message.id]
         elif message.reply_to in topics:
             message.section, message.reply_to = topics[message.reply_to], None
-        elif message.reply_to in by_id:
-            message.section = by_id[message.reply_to].section
+        elif message.reply_to in sections:
+            message.section = sections[message.reply_to]
+        if message.section:
+            sections[message.id] = message.section
+        yield message
 
 
-def _text(record: Record) -> Any:
-    text = record.get("text")
+def _plain(text: Any) -> Any:
     if isinstance(text, list):
         return "".join([part if isinstance(part, str) else part["text"] for part in text])
     return text
@@ -94,7 +140,14 @@ def _event(record: Record) -> str:
 
 def _media(record: Record) -> Any:
     if poll := record.get("poll"):
-        return _text({"text": poll.get("question")}) or ""
+        return _plain(poll.get("question")) or ""
+    if checklist := record.get("todo_list"):
+        items = (_plain(item.get("text")) for item in checklist.get("answers") or ())
+        return lines_of(_plain(checklist.get("title")), *items)
+    if invoice := record.get("invoice_information"):
+        return lines_of(invoice.get("title"), invoice.get("description"))
+    if words := lines_of(*map(record.get, ("place_name", "address", "game_title"))):
+        return words
     kind = record.get("media_type") or next((kind for kind in _MEDIA if kind in record), "")
     name = record.get("file_name") or kind.removesuffix("_information").replace("_", " ")
     return record.get("sticker_emoji") or (name and f"[{name}]")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from unbraid.chat import Message
+from unbraid.chat import Message, Visibility
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat
 from unbraid.readers.decoding import blocks, head, line_blocks
@@ -56,7 +56,13 @@ def read(file: File, hints: Hints) -> list[Export]:
         (r"\[", rf"\]{_SPACE}?") if first[1] else ("", rf"{_SPACE}[-–](?:{_SPACE}|$)")
     )
     header = re.compile(rf"^([{_MARKS}]*){opening}({date}){gap}({_CLOCK}){closing}(.*)", re.M)
-    order, group = _survey(file, header, hints.date_order)
+    order, signer, group = _survey(file, header, hints.date_order)
+    origin = file.origin
+    # An iPhone's file is always _chat.txt, and a zip's name can have been changed.
+    if signer and file.path.name.startswith("_chat") and (group or origin.channel == "chat"):
+        name = _clean(signer).strip()
+        origin = origin._replace(channel=name, key=(origin.key[0], name))
+    channel = origin.info("whatsapp", Visibility.PRIVATE, is_log=True)
 
     def messages() -> Iterator[Message]:
         for number, match, more in _entries(file, header):
@@ -71,12 +77,14 @@ def read(file: File, hints: Hints) -> list[Export]:
             text = _clean("\n".join([text.rstrip(), *more]) if more else text)
             if len(text) > MAX_MESSAGE_CHARS:
                 raise UnbraidError(f"{file.name}, line {number + 1}: {TOO_LONG}.")
-            yield Message(text, author, time, str(number), file.origin.channel, system)
+            message = Message(text, author, time, str(number), channel.name, system)
+            message.channel_info, message.numbered = channel, True
+            yield message
 
     if above := first.string[: first.start()].strip():
         count = above.count("\n") + 1
         log.warning(f"{file.name}: skipped {count:,} line(s) above the first message.")
-    return [Export.of_file(file.name, file.origin, messages, numbered=True)]
+    return [Export.of_file(file.name, origin, messages, numbered=True)]
 
 
 @cache
@@ -86,10 +94,12 @@ def _any_header() -> re.Pattern[str]:
     return re.compile(rf"^[{_MARKS}]*(\[)?({NUMERIC_DATE})({_GAP}){_CLOCK}{closing}", re.M)
 
 
-def _survey(file: File, header: re.Pattern[str], order: str | None) -> tuple[str, str | None]:
-    """The order of the dates, and the group's name if an iPhone has signed events with it."""
+def _survey(
+    file: File, header: re.Pattern[str], order: str | None
+) -> tuple[str, str | None, str | None]:
+    """The order of the dates, who signed an iPhone's first notice, and that name if a group's."""
     dates: list[str] = []
-    group, looked = None, False
+    signer, group, looked = None, None, False
     with file.open() as stream:
         for block in blocks(stream, file.name):
             found = header.findall(block)
@@ -97,11 +107,12 @@ def _survey(file: File, header: re.Pattern[str], order: str | None) -> tuple[str
             if found and not looked:
                 name, marked, _ = found[0][3].partition(f": {_MARK}")
                 group, looked = name if marked and not found[0][0] else None, True
+                signer = group
             # A chat of two opens with a notice under the other person's name.
             if group and re.search(rf"\] {re.escape(group)}: [^{_MARK}]", block):
                 group = None
     try:
-        return order or settle_date_order(dates), group
+        return order or settle_date_order(dates), signer, group
     except AmbiguousDate as error:
         raise UnbraidError(f"{file.name}: {error}.") from None
 
