@@ -1,5 +1,6 @@
 """`unbraid split`: chat in, conversations out."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +16,9 @@ from unbraid.writers import FORMATS, write
 from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS
 
 if TYPE_CHECKING:
+    from unbraid.chat import Message
     from unbraid.triage import Settings
+    from unbraid.writers.pseudonyms import People
 
 _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 
@@ -26,7 +29,9 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 @click.option("--min-size", **_SIZE, default=1, help="Leave out conversations of fewer messages.")
 @click.option("--max-size", **_SIZE, help="Leave out conversations of more messages.")
 @click.option("--no-bots", is_flag=True, help="Leave out what bots wrote.")
-@click.option("--pseudonyms", is_flag=True, help="Replace names, in authors and mentions alike.")
+@click.option(
+    "--pseudonyms", is_flag=True, help="Replace names, mail addresses, phone numbers, keys."
+)
 @click.option(
     "--secret",
     envvar="UNBRAID_SECRET",
@@ -59,13 +64,29 @@ def command(
     FILE is a log, an export, a folder or a store, and - is standard input.
     """
     from unbraid.api import stream
+    from unbraid.engine.batch import place
 
     typed = (
         click.get_current_context().get_parameter_source("secret") is ParameterSource.COMMANDLINE
     )
     if typed and not writing["pseudonyms"]:
         raise click.UsageError("--secret hides nothing without --pseudonyms.")
-    placed = stream(files, method, ignore_replies=ignore_replies, **reading)
+    if writing["pseudonyms"]:
+        writing["people"], messages = _read_with_people(files, **reading)
+        placed = place(messages, method, ignore_replies=ignore_replies)
+    else:
+        placed = stream(files, method, ignore_replies=ignore_replies, **reading)
     if settings:
         placed = settings.mark_bots(placed)
     write(show_progress(placed), inputs=files, **writing)
+
+
+def _read_with_people(files: tuple[str, ...], **reading: Any) -> "tuple[People, Iterable[Message]]":
+    """The chosen messages, and everyone who writes: those left out are still mentioned."""
+    from unbraid.readers import read
+    from unbraid.readers.selection import Selection
+    from unbraid.writers.pseudonyms import People
+
+    filters = {name: reading.pop(name) for name in ("channels", "since", "until", "bots")}
+    people = People()
+    return people, Selection(**filters).apply(people.noting(read(files, **reading)))

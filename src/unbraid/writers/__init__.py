@@ -4,14 +4,18 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from importlib import import_module
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from unbraid.chat import Message, Thread
+from unbraid.chat.bots import is_bot
 from unbraid.errors import UnbraidError
 from unbraid.output import choose_format, open_output
 from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS, Layout
+
+if TYPE_CHECKING:
+    from unbraid.writers.pseudonyms import People
 
 FORMATS = ("text", "jsonl", "csv", "markdown", "html", "chunks", "finetune")
 
@@ -26,12 +30,14 @@ def write(
     no_bots: bool = False,
     pseudonyms: bool = False,
     secret: str | bytes | None = None,
+    people: "People | None" = None,
     max_chars: int = DEFAULT_MAX_CHARS,
     inputs: Iterable[str | Path] = (),
 ) -> None:
     """Write what `stream` or `split` gave to a file, or to standard output.
 
     The settings are those of `unbraid split`. The output may not replace any of `inputs`.
+    `people` holds those to hide besides the authors of `chat`.
     """
     if max_size is not None and max_size < min_size:
         raise UnbraidError(
@@ -43,13 +49,16 @@ def write(
 
     with open_output(output, inputs, coloured=to == "text") as stream:
         messages = _messages_of(chat)
-        # Before the filters, so that the names of those who are left out are hidden too.
         if pseudonyms:
-            from unbraid.writers.pseudonyms import with_pseudonyms
+            from unbraid.writers.pseudonyms import People, with_pseudonyms
 
-            messages = with_pseudonyms(messages, secret)
+            # Before the filters, so that the names of those who are left out are hidden too.
+            people = people or People()
+            messages = people.noting(messages) if no_bots else messages
         if no_bots:
-            messages = (message for message in messages if not message.bot)
+            messages = filterfalse(is_bot, messages)
+        if pseudonyms:
+            messages = with_pseudonyms(messages, secret, people)
         if min_size > 1 or max_size is not None:
             from unbraid.writers.filters import of_size
 

@@ -1,4 +1,4 @@
-"""Replace people's names, as authors and wherever a message mentions them."""
+"""Replace people's names, as authors and in messages, and their addresses, numbers and keys."""
 
 import base64
 import hmac
@@ -10,7 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from unbraid.chat import Message
+from unbraid.chat import Message, Person
+from unbraid.chat.bots import relayed
+from unbraid.text.private import private_spans
+from unbraid.writers.spellings import fold, lower, spellings, without_accents
 from unbraid.writers.spool import replayable
 
 _log = logging.getLogger(__name__)
@@ -30,6 +33,7 @@ _HANDLE = re.compile(
     r"(\w+(?:[.-]\w+)*(?::\w+(?:[.-]\w+)+)?)((?: [^\W\da-z_][^\W\d_]+){0,2})"
 )
 _THANKS = re.compile(r"\b(?:thanks|thank you|thx|cheers|hi|hey|hello|ask|ping|cc)[ ,]*$", re.I)
+_SHORTEST_TELLING_ID = 6  # A shorter one is also an ordinary number.
 
 # Names that are more often plain words. These count as a mention only where they read as one.
 _EVERYDAY = frozenset(
@@ -54,32 +58,66 @@ _EVERYDAY = frozenset(
 _PRODUCTS = frozenset(("android", "apple", "debian", "linux", "python", "ubuntu", "windows"))
 
 
-def with_pseudonyms(messages: Iterable[Message], secret: str | bytes | None) -> Iterator[Message]:
+class People:
+    """Everyone who writes in a chat, with their other names."""
+
+    def __init__(self) -> None:
+        self.authors: set[tuple[str, Person | None]] = set()
+
+    def note(self, message: Message) -> None:
+        self.authors.add((message.author, message.person))
+        if spoken_for := relayed(message):
+            self.authors.add((spoken_for[0], None))
+
+    def noting(self, messages: Iterable[Message]) -> Iterator[Message]:
+        """The same messages. Put this before a filter, and those it drops are hidden too."""
+        for message in messages:
+            self.note(message)
+            yield message
+
+
+def with_pseudonyms(
+    messages: Iterable[Message], secret: str | bytes | None, people: People | None = None
+) -> Iterator[Message]:
     """Copies of the messages, in which the same name and secret always give the same pseudonym."""
     if not secret:
         _log.info("These pseudonyms hold for this run only. Set UNBRAID_SECRET to keep them.")
         secret = os.urandom(32)
     # Two passes, because people are mentioned before they first write.
     with replayable(messages) as (first_pass, second_pass):
-        names = _Names({message.author for message in first_pass}, secret)
+        people = people or People()
+        for message in first_pass:
+            people.note(message)
+        names = _Names(people.authors, secret)
         yield from map(names.hide, second_pass)
 
 
 class _Names:
     """Finds known names in text, at a cost that does not grow with their number."""
 
-    def __init__(self, authors: set[str], secret: str | bytes) -> None:
+    def __init__(self, authors: set[tuple[str, Person | None]], secret: str | bytes) -> None:
         self._secret = secret if isinstance(secret, bytes) else secret.encode(errors="replace")
-        self._pseudonyms = {author: self._pseudonym(author) for author in authors if author}
+        self._pseudonyms = {author: self._pseudonym(author) for author, _ in authors if author}
+        self._whole_names = {fold(name): alias for name, alias in self._pseudonyms.items()}
         self._replace_in_label = lru_cache(maxsize=4096)(self._replace)
 
-        self._spellings: dict[str, str] = {}
-        for author, pseudonym in self._pseudonyms.items():
-            for part in _short_forms(author):
-                # A first name that two people share stands for neither of them.
-                is_shared = self._spellings.get(part, pseudonym) != pseudonym
-                self._spellings[part] = self._pseudonym(part) if is_shared else pseudonym
-        self._spellings |= {_fold(name): alias for name, alias in self._pseudonyms.items()}
+        sure: defaultdict[str, set[str]] = defaultdict(set)
+        likely: defaultdict[str, set[str]] = defaultdict(set)
+        for author, person in authors:
+            for name in filter(None, (author, *(person.names if person else ()))):
+                for owners, forms in zip((sure, likely), spellings(name), strict=True):
+                    for form in forms:
+                        owners[form].add(self._pseudonym(author or name))
+            if person and person.id and len(person.id) >= _SHORTEST_TELLING_ID:
+                sure[without_accents(fold(person.id))].add(self._pseudonym(author or person.id))
+        for word in _EVERYDAY | _PRODUCTS:  # "TheOne" does not make a name of "The".
+            likely.pop(word, None)
+        self._only_as_names = likely.keys() - sure.keys()
+        # A first name that two people share stands for neither of them.
+        self._spellings = {
+            form: min(owners) if len(owners) == 1 else self._pseudonym(form)
+            for form, owners in (likely | sure).items()
+        }
 
         # For the first token of each spelling: how far before it the name starts, and its length.
         self._spans: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
@@ -98,10 +136,12 @@ class _Names:
         message.id, message.thread = self._in_id(message.id), self._in_id(message.thread)
         message.parent = message.parent and self._in_id(message.parent)
         message.reply_to = message.reply_to and self._in_id(message.reply_to)
+        message.person = message.channel_info = None
+        message.reactions = tuple(each._replace(people=()) for each in message.reactions)
         return message
 
     def _pseudonym(self, name: str) -> str:
-        digest = hmac.digest(self._secret, _fold(name).encode(errors="replace"), "sha256")
+        digest = hmac.digest(self._secret, fold(name).encode(errors="replace"), "sha256")
         return "user-" + base64.b32encode(digest[:5]).decode().lower()
 
     def _in_id(self, id: str) -> str:
@@ -110,23 +150,26 @@ class _Names:
         return f"{self._replace_in_label(file)}:{line}" if colon and line.isdigit() else id
 
     def _replace(self, text: str) -> str:
-        if text.isascii():
-            if "@" not in text and self._spans.keys().isdisjoint(
-                text.translate(_ASCII_WORDS).split()
-            ):
-                return text
-        else:
-            text = unicodedata.normalize("NFC", text)
+        text = unicodedata.normalize("NFC", text)
+        # Names first, so that an author who goes by a phone number keeps their pseudonym.
+        found = [*self._mentions(text), *private_spans(text)]
+        if not found:
+            return text
         parts = []
         done = 0
-        for start, end, pseudonym in sorted(self._mentions(text), key=lambda m: (m[0], -m[1])):
+        for start, end, stand_in in sorted(found, key=lambda span: (span[0], -span[1])):
             if start >= done:
-                parts += [text[done:start], pseudonym]
+                parts += [text[done:start], stand_in]
             done = max(done, end)
         return "".join([*parts, text[done:]])
 
     def _mentions(self, text: str) -> Iterator[tuple[int, int, str]]:
-        folded = _lower(text)
+        if text.isascii() and "@" not in text:
+            words = text.translate(_ASCII_WORDS).split()
+            if self._spans.keys().isdisjoint(words):
+                return
+        lowered = lower(text)
+        folded = without_accents(lowered)
         for token in _TOKEN.finditer(folded):
             for before, length in self._spans.get(token[0], ()):
                 start = token.start() - before
@@ -136,12 +179,13 @@ class _Names:
                     spelling in self._spellings
                     and len(spelling) == length
                     and not _INSIDE_WORD.match(folded, end)
-                    and (not _is_everyday(spelling) or _reads_as_name(text, start, end))
+                    and self._means_a_person(spelling, text, start, end)
                 ):
-                    yield start, end, self._spellings[spelling]
+                    exact = self._whole_names.get(lowered[start:end])
+                    yield start, end, exact or self._spellings[spelling]
         for handle in _HANDLE.finditer(text) if "@" in text else ():
             name = handle[1]
-            if _fold(name) not in self._spellings:
+            if without_accents(fold(name)) not in self._spellings:
                 # Somebody who never writes, and perhaps a surname.
                 for word in handle[2].split():
                     if _is_everyday(word.lower()) or not word.istitle():
@@ -149,17 +193,12 @@ class _Names:
                     name += f" {word}"
                 yield handle.start(1), handle.start(1) + len(name), self._pseudonym(name)
 
-
-def _short_forms(author: str) -> set[str]:
-    """How else people write this name: "Ana" for "Ana Silva", "ana" for "ana_" or "@ana:server"."""
-    name = _fold(author)
-    words = [word.strip(".,()\"'") for word in name.split()]
-    stem = re.split(r"[|:#\[]", name.lstrip("@~[_"))[0].rstrip("_`^]-")
-    return {
-        form
-        for form in (*words, stem, "".join(words))
-        if len(form) > 1 and form != name and not form.isdigit()
-    }
+    def _means_a_person(self, spelling: str, text: str, start: int, end: int) -> bool:
+        if _is_everyday(spelling):
+            return _reads_as_name(text, start, end)
+        if spelling in self._only_as_names:
+            return text[start:end].istitle() or _reads_as_name(text, start, end)
+        return True
 
 
 def _is_everyday(spelling: str) -> bool:
@@ -177,12 +216,3 @@ def _reads_as_name(text: str, start: int, end: int) -> bool:
     word = text[start:end]
     is_capitalised = len(word) > 1 and word.istitle() and word.lower() not in _PRODUCTS
     return is_capitalised and before.rstrip(" ")[-1:] not in ".!?\n"
-
-
-def _fold(name: str) -> str:
-    return _lower(unicodedata.normalize("NFC", name)).strip()
-
-
-def _lower(text: str) -> str:
-    """Lower case of the same length, so that a position in one is a position in the other."""
-    return text.replace("İ", "i").lower().replace("ς", "σ")
