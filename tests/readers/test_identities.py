@@ -88,14 +88,22 @@ def test_a_private_discord_thread_is_a_private_channel(read):
 
 
 def test_a_forum_post_has_its_title_and_its_solved_tag(read):
-    post = THREAD | {"type": "GuildPublicThread", "tags": ["Solved"]}
+    post = THREAD | {"type": "GuildPublicThread", "name": "my kiln stays cold", "tags": ["Solved"]}
     first, second = read(discord(post, ("10", "7", "see title"), ("12", "9", "so")))
     assert (first.channel, first.topic, first.solved, second.reply_to) == (
         "help",
-        "why",
+        post["name"],
         True,
         "10",
     )
+
+
+def test_forum_posts_with_one_title_stay_apart(tmp_path):
+    for id in "10", "11":
+        post = THREAD | {"type": "GuildPublicThread", "id": id, "name": "Help"}
+        save(tmp_path / f"{id}.json", discord(post, (id, "7", "why?"), (f"2{id[1]}", "9", "so")))
+    threads = unbraid.split(tmp_path)
+    assert [[m.id for m in thread.messages] for thread in threads] == [["10", "20"], ["11", "21"]]
 
 
 @pytest.mark.parametrize(

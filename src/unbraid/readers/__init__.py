@@ -22,6 +22,7 @@ def read(
     until: str | Time | dt.date | None = None,
     columns: str | Mapping[str, str] | None = None,
     date_order: str | None = None,
+    pattern: str | None = None,
     bots: str | Iterable[str] = (),
 ) -> Iterator[Message]:
     """Yield the messages of a path, "-", several paths, a frame, or an iterable of records.
@@ -29,7 +30,8 @@ def read(
     Each channel comes in time order, except that logs and `Message` objects keep their own.
 
     `format` overrides detection, `columns` names unusual columns (`{"text": "Body"}`), and
-    `date_order` ("dmy", "mdy" or "ymd") settles dates like 03/04/24. `channels`, `since` and
+    `date_order` ("dmy", "mdy" or "ymd") settles dates like 03/04/24. `pattern` reads any other
+    log: a regular expression with groups named like the columns. `channels`, `since` and
     `until` choose a part. `bots` names authors to mark as bots.
     """
     # Imported here, because `unbraid --help` imports this package.
@@ -37,7 +39,7 @@ def read(
     from unbraid.readers.reading import messages_of
     from unbraid.readers.selection import Selection
 
-    hints = Hints(format, parse_columns(columns), date_order)
+    hints = Hints(format, parse_columns(columns), date_order, pattern)
     selection = Selection(channels, since, until, bots)
     with ExitStack() as cleanup:
         yield from selection.apply(messages_of(source, hints, cleanup))

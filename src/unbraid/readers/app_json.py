@@ -1,20 +1,28 @@
 """What the readers of the chat apps' JSON have in common."""
 
+import math
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+from itertools import groupby, islice
 from operator import attrgetter
 from typing import Any
 
-from unbraid.chat import Message
+from unbraid.chat import Message, seconds
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export
 from unbraid.readers.columns import as_id
 from unbraid.readers.files import File
-from unbraid.readers.order import in_time_order, with_unique_ids
+from unbraid.readers.order import has_repeats, with_unique_ids
 from unbraid.readers.records import sound_messages
+from unbraid.readers.spool import Run
 
 Record = dict[str, Any]
+
+_MESSAGES_IN_A_BATCH = 10_000
 
 # What a missing field, or one of the wrong type, ends in.
 _FAULTS = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
@@ -41,17 +49,12 @@ def converted(
             number += 1
 
 
-def export_of(file: File, found: Iterable[Message], key: Hashable, home: str = "") -> Export:
+def export_of(file: File, messages: Iterable[Message], key: Hashable, home: str = "") -> Export:
     """One channel's messages, checked, in time order, and each with an id of its own."""
-    messages = sound_messages(list(found), file.name)
-    ids = {message.id for message in messages}
-    if len(ids) < len(messages) or "" in ids:
-        for position, message in enumerate(messages):
-            if not message.id:
-                message.id, message.numbered = str(position), True
-        messages = list(with_unique_ids(messages, file.name))
-    ordered = in_time_order(messages)
-    return Export(file.name, lambda: map(Message.copy, ordered), key, numbered="" in ids, home=home)
+    channel = _Channel(file)
+    for batch in _batches(messages):
+        channel.add(batch)
+    return channel.export(key, home)
 
 
 def exports_of(
@@ -60,11 +63,51 @@ def exports_of(
     channel_of: Callable[[Message], Any] = attrgetter("channel"),
 ) -> dict[Any, Export]:
     """`export_of` for each channel in a file. The caller gives each its key."""
-    channels = defaultdict(list)
-    for message in messages:
-        channels[channel_of(message)].append(message)
-    found = {channel: export_of(file, its, channel) for channel, its in channels.items()}
+    channels: dict[Any, _Channel] = defaultdict(lambda: _Channel(file))
+    for batch in _batches(messages):
+        shares: dict[Any, list[Message]] = defaultdict(list)
+        for key, share in groupby(batch, channel_of):
+            shares[key] += share
+        for key, its in shares.items():
+            channels[key].add(its)
+    found = {key: channel.export(key) for key, channel in channels.items()}
     return found or {"": export_of(file, [], file.origin.key)}
+
+
+def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    rest = iter(messages)
+    return iter(lambda: list(islice(rest, _MESSAGES_IN_A_BATCH)), [])
+
+
+class _Channel:
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._runs: list[Run] = []
+        self._id_hashes = array("q")
+        self._numbered = False
+        self._last_instant = -math.inf
+
+    def add(self, batch: list[Message]) -> None:
+        batch = sound_messages(batch, self._file.name)
+        if not all(map(attrgetter("id"), batch)):
+            self._numbered = True
+            for position, message in enumerate(batch, len(self._id_hashes)):
+                if not message.id:
+                    message.id, message.numbered = str(position), True
+        self._id_hashes.extend(map(hash, map(attrgetter("id"), batch)))
+        # A message without a date stays behind the one before it.
+        last = self._last_instant
+        keys = [last := seconds(m.time) if isinstance(m.time, datetime) else last for m in batch]
+        self._last_instant = last
+        self._runs.append(self._file.spool.keep(keys, batch))
+
+    def export(self, key: Hashable, home: str = "") -> Export:
+        name, spool = self._file.name, self._file.spool
+        messages = partial(spool.in_order, self._runs)
+        if has_repeats(self._id_hashes):
+            unique = export_of(self._file, with_unique_ids(messages(), name), key)
+            return Export(name, unique.messages, key, numbered=self._numbered, home=home)
+        return Export(name, messages, key, numbered=self._numbered, home=home)
 
 
 def lines_of(*parts: Any) -> str:

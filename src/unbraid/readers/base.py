@@ -14,12 +14,20 @@ FORMATS = (
     "json",
     "csv",
     "tsv",
+    "parquet",
     "slack",
     "discord",
     "telegram",
     "whatsapp",
     "matrix",
     "zulip",
+    "teams",
+    "google-chat",
+    "messenger",
+    "mattermost",
+    "zoom",
+    "telegram-html",
+    "discord-txt",
     "reddit",
     "movie",
 )
@@ -48,8 +56,11 @@ class Hints:
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
+    pattern: str | None = None
 
     def __post_init__(self) -> None:
+        if self.pattern is not None and self.format:
+            raise UnbraidError("Give --pattern or --from, not both.")
         for value, known in (self.format, FORMATS), (self.date_order, DATE_ORDERS):
             if value is not None and value not in known:
                 raise UnbraidError(f'"{value}" is not one of {", ".join(known)}.')

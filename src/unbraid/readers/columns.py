@@ -16,14 +16,15 @@ _USUAL_NAMES = {
     "text": "text message content body msg utterance messagetext messagecontent "
     "messagebody comment",
     "author": "author user username sender from nick name speaker nickname authorname sendername "
-    "fromname displayname authorusername userid authorid senderid",
+    "fromname displayname authorusername u commenter fromuser creator screenname "
+    "userid authorid senderid",
     "time": "time timestamp ts date datetime createdat createdutc created sentat sent timestampms "
-    "createtime messagedate",
+    "createtime messagedate createat createddate sentdate postedat publishedat",
     "date": "date day",
     "id": "messageid msgid id commentid",
     "reply_to": "replyto inreplyto replytoid inreplytoid replytomessageid replytomsgid "
-    "parentid messagereference",
-    "channel": "channel channelname room roomname subreddit channelid roomid chatid",
+    "parentid messagereference tmid rootid",
+    "channel": "channel channelname room roomname subreddit channelid roomid chatid rid",
     "system": "system issystem",
     "bot": "bot isbot",
     "url": "url permalink",
@@ -32,8 +33,8 @@ _USUAL_NAMES = {
     "label": "thread",
     "attachments": "attachments",
     "author_id": "authorid userid senderid fromid",
-    "channel_id": "channelid roomid chatid",
-    "edited": "editedat edited editedtimestamp timestampedited",
+    "channel_id": "channelid roomid chatid rid",
+    "edited": "editedat edited editat editedtimestamp timestampedited",
     "reactions": "reactions",
 }
 # Where a person, a channel or a message is an object, these are tried in turn.
@@ -138,7 +139,9 @@ def as_name(cell: Any) -> str:
 
 def as_id(cell: Any) -> str:
     if isinstance(cell, Mapping):
-        cell = cell.get("id", cell.get("message_id", cell or None))
+        cell = next(
+            (cell[key] for key in ("id", "message_id", "_id", "$oid") if key in cell), cell or None
+        )
     if isinstance(cell, float) and abs(cell) > 2**53:
         raise ValueError(f"the id {cell} has lost digits as a float. Keep ids as text")
     return "" if cell is False else as_name(cell)

@@ -17,16 +17,22 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
-    """Text whose lines end in a line feed alone. Each line can have its own encoding."""
+    """Text whose lines end in a line feed alone. A line that is not UTF-8 is Windows-1252."""
     try:
-        text = data.decode()  # What guess_bytes would say, without its 0.1 s of imports.
+        return _tidy(data.decode())
     except UnicodeDecodeError:
-        from ftfy import guess_bytes
+        return _tidy("".join(map(_decode_line, io.BytesIO(data))))
 
-        # The space keeps a line that happens to start like UTF-16 from being taken for it.
-        text = "".join(guess_bytes(b" " + line)[0][1:] for line in io.BytesIO(data))
-        text = without_surrogates(text)
-    return _tidy(text)
+
+def _decode_line(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        # Only an old Mac ends its lines with a carriage return alone.
+        return line.decode(
+            "mac_roman" if b"\r" in line.rstrip(b"\r\n") and b"\n" not in line else "cp1252",
+            "replace",
+        )
 
 
 def head(stream: IO[bytes]) -> str:
@@ -50,6 +56,18 @@ def blocks(stream: IO[bytes], name: str, longest_line: int = MAX_LINE_BYTES) -> 
         text = _piece(block + rest)
         lines_before += text.count("\n")
         yield text
+
+
+def pieces(stream: IO[bytes]) -> Iterator[str]:
+    """The whole text in pieces of about one size, however long its lines are."""
+    source = _cuttable(stream)
+    while block := source.read(_BLOCK_BYTES):
+        block += source.readline(_BLOCK_BYTES)
+        # Not inside a character, nor between the two of a line's end.
+        parts = [block]
+        while (not block[-1:].isascii() or block[-1] in ("\r", 13)) and (block := source.read(61)):
+            parts.append(block)
+        yield _piece(parts[0][:0].join(parts))
 
 
 def line_blocks(stream: IO[bytes], name: str) -> Iterator[tuple[int, list[str]]]:

@@ -25,6 +25,8 @@ from unbraid.readers.naming import origin_of
 if TYPE_CHECKING:
     from zipfile import ZipInfo
 
+    from unbraid.readers.spool import Spool
+
 Opened = TypeVar("Opened")
 
 SQLITE_HEADER = b"SQLite format 3\0"
@@ -52,6 +54,8 @@ class File:
     found: bool = False
     # What the files of one export have in common, such as its list of users, parsed once.
     shared: dict[Path, Any] = field(default_factory=dict)
+    spool: "Spool" = field(init=False, repr=False)  # Set for each file that `files_of` gives.
+    is_last_page: bool | None = None  # Its reader says so, if it is a page of an API's answer.
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -67,7 +71,7 @@ class File:
         return origin_of(self.path)
 
 
-def files_of(source: str | os.PathLike[str], cleanup: ExitStack) -> Iterator[File]:
+def files_of(source: str | os.PathLike[str], cleanup: ExitStack, spool: "Spool") -> Iterator[File]:
     """The files that a path stands for, unpacked. They can be read until `cleanup` closes."""
     name = os.fspath(source)
     path = Path(os.path.abspath(name))  # noqa: PTH100 (a link keeps its own name)
@@ -86,7 +90,7 @@ def files_of(source: str | os.PathLike[str], cleanup: ExitStack) -> Iterator[Fil
         start = file.start(8)
         zipped = start.startswith((b"PK\3\4", b"PK\5\6"))
         for unpacked in _unzip(file, cleanup) if zipped else [_decompressed(file, start)]:
-            unpacked.shared = shared
+            unpacked.shared, unpacked.spool = shared, spool
             yield unpacked
 
 
@@ -97,8 +101,10 @@ def _reporting(name: str) -> Iterator[None]:
     except Exception as error:
         # Each decompressor has an error class of its own, and is imported only if it is needed.
         damaged = type(error).__module__ in ("zlib", "gzip", "_lzma", "zipfile")
-        if damaged or isinstance(error, EOFError):
-            raise UnbraidError(f"{name}: the archive is damaged or cut short ({error}).") from error
+        if damaged or isinstance(error, EOFError) or "Invalid data stream" in str(error):
+            raise UnbraidError(
+                f"{name}: the archive is damaged or cut short. Download or export it again."
+            ) from error
         if isinstance(error, OSError):
             raise UnbraidError(f"{name}: cannot be read: {error.strerror or error}") from error
         raise

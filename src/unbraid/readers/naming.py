@@ -10,13 +10,20 @@ from unbraid.readers.base import Origin
 from unbraid.readers.decoding import without_surrogates
 
 _ENDINGS = re.compile(
-    r"(\.(raw|ascii))?(\.(txt|text|log|weechatlog|jsonl?|ndjson|[ct]sv|tab|zip))?"
+    r"(\.(raw|ascii|log))?(\.(parquet|html?|txt|text|log|weechatlog|jsonl?|ndjson|[ct]sv|tab|zip))?"
     r"(\.\d{1,3})?(\.(gz|bz2|xz))?$",
     re.IGNORECASE,
 )
 _DAY = r"((?:19|20)\d\d)[-_./]?([01]\d)[-_./]?([0-3]\d)"
 # The day alone or after the channel, or before a name that is plainly a channel's.
-_DAILY = re.compile(rf"(?:.*?[-_. ])??{_DAY}|{_DAY}(?:[-_. ]#.*|[-_ ][^\W\d][^.]*)")
+_DAILY = re.compile(
+    rf"(?:.*?[-_. ])??{_DAY}|{_DAY}(?:[-_. ]#.*|[-_ ][^\W\d][^.]*)|#.*?{_DAY}(?:[-_. ]\D*)?"
+)
+_WEEKDAY = re.compile(r"(?<=\d)[-_. ](mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?$", re.I)
+# Eggdrop's 05Mar2024, and 05.03.2024.
+_DAY_FIRST = re.compile(r"(?<!\d)([0-3]\d)(?:[-_]?([A-Za-z]{3})[-_]?|\.([01]\d)\.)((?:19|20)\d\d)$")
+# The date's first part in folders: 2024/03/05.log, 2024-03/05.log, 2024/03-05.log.
+_DAY_ACROSS_FOLDERS = re.compile(r"/((?:19|20)\d\d)[-/]([01]\d)[-/]?([0-3]\d)$")
 _DAY_IN_FOLDERS = re.compile(rf"/{_DAY}$")
 _DATED_FOLDERS = re.compile(r"(/(19|20)\d\d([-_./]?[0-3]\d){0,2})$")
 # What WhatsApp and DiscordChatExporter put around a chat's name.
@@ -48,6 +55,9 @@ def origin_of(path: Path) -> Origin:
         # it is of the same chat.
         plain = origin_of(path.with_name(f"{name}.txt"))
         return plain if plain.day or plain.discord_id else plain._replace(key=(own_folder, name))
+    if across := _DAY_ACROSS_FOLDERS.search(f"{folder}/{name}"):
+        folder, name = across.string[: across.start()], "-".join(across.groups())
+    name = _DAY_FIRST.sub(_year_first, _WEEKDAY.sub("", name.replace("%23", "#")))
     day = None
     daily = _DAILY.fullmatch(name)
     if dated := daily or _DAY_IN_FOLDERS.search(folder):
@@ -56,7 +66,7 @@ def origin_of(path: Path) -> Origin:
     if day:
         folder = _DATED_FOLDERS.sub("", folder)
     if day and daily:
-        name = re.sub(_DAY, "", name).strip("-_. ")
+        name = _stem(re.sub(rf"[-_. ]?{_DAY}", "", name).strip("-_. "))
         if not name:
             folder, _, name = folder.rpartition("/")
             name = _stem(name)
@@ -74,6 +84,13 @@ def origin_of(path: Path) -> Origin:
 def plain_name(channel: str) -> str:
     """What is left of a channel's name however a person types it."""
     return normalize("NFC", channel).casefold().removeprefix("#")
+
+
+def _year_first(day: re.Match[str]) -> str:
+    months = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+    if day[2] and day[2].lower() not in months:
+        return day[0]
+    return f"{day[4]}-{day[3] or f'{months.index(day[2].lower()) + 1:02}'}-{day[1]}"
 
 
 def _stem(name: str) -> str:

@@ -11,10 +11,14 @@ from typing import Any
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export, Hints, NotChat, Origin
+from unbraid.readers.choices import ChoiceNeeded
 from unbraid.readers.detect import read_file
 from unbraid.readers.files import File, files_of
+from unbraid.readers.spool import Spool
 
 log = logging.getLogger(__name__)
+
+_FILES_NAMED = 20
 
 
 def messages_of(source: Any, hints: Hints, cleanup: ExitStack) -> Iterable[Message]:
@@ -65,13 +69,22 @@ def _numbered_copies(messages: Iterator[Any]) -> Iterator[Message]:
 
 def _from_paths(paths: Iterable[Any], hints: Hints, cleanup: ExitStack) -> Iterable[Message]:
     exports: list[Export] = []
-    seen: set[object] = set()
+    seen: dict[object, File] = {}
+    spool = Spool(cleanup)
     for path in dict.fromkeys(paths):
-        files = list(files_of(path, cleanup))
+        files = list(files_of(path, cleanup, spool))
         new = [file for file in files if file.path not in seen]
-        seen.update(file.path for file in files)
+        seen.update((file.path, file) for file in new)
         if new or not files:
             exports += _read_files(os.fspath(path), new, hints)
+    if not exports:
+        raise UnbraidError(f"{next(iter(seen.values())).name}: holds no chat.")
+    pages = [file for file in seen.values() if file.is_last_page is not None]
+    if pages and not any(file.is_last_page for file in pages):
+        log.warning(
+            f"{pages[-1].name}: is one page of an API's answer, which says that there are more "
+            "messages. Fetch the other pages, and give them together."
+        )
     if len(exports) == 1:
         return exports[0].messages()
     from unbraid.readers.joining import join
@@ -89,8 +102,14 @@ def _read_files(name: str, files: list[File], hints: Hints) -> list[Export]:
             if not file.found:
                 raise
             skipped.append(error)
-    if not exports:
+    if not exports and (not files or files[0].found):
+        # A choice that the user can make is the most useful thing to say.
+        if choice := next((error for error in skipped if isinstance(error, ChoiceNeeded)), None):
+            choice.args = (f"{name}: holds no chat. {choice}",)
+            raise choice
         raise UnbraidError(f"{name}: holds no chat. {skipped[0] if skipped else ''}".strip())
     if skipped:
-        log.warning(f"{name}: skipped {len(skipped):,} file(s). The first is {skipped[0]}")
+        more = len(skipped) - _FILES_NAMED
+        causes = [*map(str, skipped[:_FILES_NAMED]), *[f"And {more:,} more."] * (more > 0)]
+        log.warning("\n  ".join([f"{name}: skipped {len(skipped):,} file(s).", *causes]))
     return exports

@@ -12,7 +12,8 @@ from typing import Any
 
 from unbraid.chat import ChannelInfo, Message
 from unbraid.errors import UnbraidError
-from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Hints, NotChat, Origin
+from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Hints, Origin
+from unbraid.readers.choices import ColumnMissing, ColumnNeeded
 from unbraid.readers.columns import (
     BLANKS,
     Rows,
@@ -25,17 +26,15 @@ from unbraid.readers.columns import (
     find_columns,
     is_missing,
 )
+from unbraid.readers.dates import AmbiguousDate
+from unbraid.readers.nested_fields import shown_samples
 from unbraid.readers.people import person_of
-from unbraid.readers.times import AmbiguousDate, Zones, parse_time, parse_times_quickly
+from unbraid.readers.times import Zones, parse_time, parse_times_quickly
 
 _UNSPECIFIED, _NOWHERE = Hints(), Origin()
 _STRINGS = ("text", "author", "id", "channel")
 _OPTIONAL_STRINGS = ("url", "reply_to", "topic", "section", "label")
 _TIMES = {(dt.datetime, None), (dt.datetime, dt.UTC), (dt.time, None)}
-
-
-class AmbiguousDates(UnbraidError):
-    """The dates so far can be read in two ways."""
 
 
 def to_message(record: Message | Mapping[str, Any]) -> Message:
@@ -91,7 +90,7 @@ class Converter:
 
     def __init__(self, place: str, hints: Hints = _UNSPECIFIED, origin: Origin = _NOWHERE) -> None:
         """`place` is what stands before a record's number in an error: `chat.csv, line`."""
-        self._place = place
+        self._place, self._file = place, place.rpartition(",")[0]
         self._hints = hints
         self._chosen = tuple(hints.columns.items())
         self._channel = origin.channel
@@ -113,6 +112,9 @@ class Converter:
         messages = list(map(Message, texts, authors, times, ids or repeat(""), channels, *rest))
         self._add_identities(rows, messages)
         self._add_changes(rows, messages)
+        if "u" in rows.names and "t" in rows.names:  # Rocket.Chat gives only events a type.
+            for message, kind in zip(messages, rows.cells("t"), strict=True):
+                message.system = bool(kind)
         if "link_id" in rows.names and "parent_id" in rows.names:
             from unbraid.readers.formats.reddit import finish_comments
 
@@ -157,14 +159,16 @@ class Converter:
         found = ", ".join(f'"{str(name)[:40]}"' for name in rows.names[:20]) or "none"
         for field, name in self._chosen:
             if name and not self.has(rows, field) and field in ("text", "author", "time"):
-                raise NotChat(f'{self._at(rows, 0)}no "{name}" field (found {found}).')
+                raise self._missing(rows, field, f'no "{name}" field (found {found}).')
         if not self.has(rows, "text"):
             advice = "Name the one that holds the message: --columns text=NAME"
-            raise NotChat(
-                f'{self._at(rows, 0)}no "text" field (found {found}). '
-                f"{advice if self._place else 'Rename the field that holds the message'}."
-            )
+            advice = advice if self._place else "Rename the field that holds the message"
+            raise self._missing(rows, "text", f'no "text" field (found {found}).', f" {advice}.")
         self._has_seen_text = True
+
+    def _missing(self, rows: Rows, field: str, cause: str, advice: str = "") -> ColumnMissing:
+        text, found = f"{self._at(rows, 0)}{cause}{advice}", shown_samples(rows)
+        return ColumnMissing(text, file=self._file, cause=cause, field=field, found=found)
 
     def channels(self, rows: Rows) -> Sequence[str]:
         named = self._strings(rows, "channel", as_name, self._channel)
@@ -202,7 +206,7 @@ class Converter:
             if check_zones:
                 self._zones.check(cells, times)
         except ValueError as error:
-            raise UnbraidError(f"{self._place.rpartition(',')[0]}: {error}.") from None
+            raise UnbraidError(f"{self._file}: {error}.") from None
         return times
 
     def _as_time(self, cell: Any) -> Any:
@@ -287,10 +291,16 @@ class Converter:
             for cell in cells:
                 values.append(missing if cell is None else convert(cell))
         except AmbiguousDate as error:
-            raise AmbiguousDates(f"{self._at(rows, len(values))}{error}.") from None
+            raise error.in_file(self._file, self._at(rows, len(values))[:-2] or "time") from None
         except ValueError as error:
             advice = f", or name another column: --columns {field}=NAME" if self._place else ""
-            raise UnbraidError(f"{self._at(rows, len(values))}{field}: {error}{advice}.") from None
+            raise ColumnNeeded(
+                f"{self._at(rows, len(values))}{field}: {error}{advice}.",
+                file=self._file,
+                cause=f"{field}: {error}.",
+                field=field,
+                found=shown_samples(rows),
+            ) from None
         return values
 
     def _at(self, rows: Rows, index: int) -> str:

@@ -7,16 +7,18 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, count, islice, pairwise
 from typing import Any
 
 from unbraid.chat import Message, by_channel
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export, Hints, Origin
+from unbraid.readers.choices import DateOrderNeeded
 from unbraid.readers.columns import Rows
+from unbraid.readers.dates import AmbiguousDate, settle_date_order
+from unbraid.readers.nested_fields import advice_on_missing, with_nested_fields
 from unbraid.readers.order import has_repeats, in_time_order, with_unique_ids
-from unbraid.readers.records import AmbiguousDates, Converter
-from unbraid.readers.times import AmbiguousDate, settle_date_order
+from unbraid.readers.records import Converter
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +49,22 @@ def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hint
     def converter() -> Converter:
         return Converter(f"{name}, {unit}", hints, origin)
 
+    rest = iter(blocks())
+    first = list(islice(rest, 1))
+    for rows in first:
+        hints = with_nested_fields(rows, hints)
     try:
-        survey = _survey(blocks(), converter())
-    except AmbiguousDates:
+        survey = _survey(chain(first, rest), converter())
+    except DateOrderNeeded:
         cells = chain.from_iterable(map(converter().time_cells, blocks()))
         try:
             hints = replace(hints, date_order=settle_date_order(cells))
         except AmbiguousDate as error:
-            raise UnbraidError(f"{name}: {error}.") from None
+            raise error.in_file(name) from None
         survey = _survey(blocks(), converter())
+    for rows in first:
+        for advice in advice_on_missing(rows, hints):
+            log.warning(f"{name}: {advice}")
 
     def converted() -> Iterator[list[Message]]:
         convert = converter()
@@ -94,16 +103,28 @@ def read_table(name: str, unit: str, origin: Origin, blocks: Blocks, hints: Hint
 
 
 def read_records(name: str, origin: Origin, records: Sequence[Any], hints: Hints) -> Export:
-    for number, record in enumerate(records, 1):
-        if type(record) is not dict and not isinstance(record, Mapping):
-            raise UnbraidError(
-                f"{name}, record {number}: has {type(record).__name__} where an object with "
-                'a "text" field should be.'
-            )
-    numbers = range(1, len(records) + 1)
-    parts = (slice(at, at + _ROWS_IN_A_BLOCK) for at in range(0, len(records), _ROWS_IN_A_BLOCK))
-    blocks = [Rows.of_dicts(records[part], numbers[part]) for part in parts]
+    blocks = list(_blocks_of(name, records))
     return read_table(name, "record", origin, lambda: blocks, hints)
+
+
+def read_streamed_records(
+    name: str, origin: Origin, records: Callable[[], Iterable[Any]], hints: Hints
+) -> Export:
+    return read_table(name, "record", origin, lambda: _blocks_of(name, records()), hints)
+
+
+def _blocks_of(name: str, records: Iterable[Any]) -> Iterator[Rows]:
+    rest = iter(records)
+    for first in count(1, _ROWS_IN_A_BLOCK):
+        if not (block := list(islice(rest, _ROWS_IN_A_BLOCK))):
+            return
+        for number, record in enumerate(block, first):
+            if type(record) is not dict and not isinstance(record, Mapping):
+                raise UnbraidError(
+                    f"{name}, record {number}: has {type(record).__name__} where an object with "
+                    'a "text" field should be.'
+                )
+        yield Rows.of_dicts(block, range(first, first + len(block)))
 
 
 def _survey(blocks: Iterable[Rows], converter: Converter) -> _Survey:

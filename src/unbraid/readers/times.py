@@ -2,101 +2,31 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from unbraid.chat import Time
 from unbraid.errors import UnbraidError
+from unbraid.readers.dates import NUMERIC_DATE, AmbiguousDate, parse_date
+from unbraid.readers.zones import WINTER_NAMES, zone_named
 
-_MONTH_NAMES = (
-    "jan ene gen jän",
-    "feb fév fev",
-    "mar mär mrz mrt maa",
-    "apr avr abr",
-    "may mai mag mei maj",
-    "jun juin giu",
-    "jul juil lug",
-    "aug aoû ago",
-    "sep set",
-    "oct okt ott out",
-    "nov",
-    "dec dez déc dic",
-)
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-
-# Hours ahead of UTC. A name that two places share, such as IST or CST, is left out.
-_ZONE_NAMES = {
-    -10: "HST",
-    -9: "AKST",
-    -8: "PST AKDT",
-    -7: "MST PDT",
-    -6: "MDT",
-    -5: "EST COT",
-    -4: "EDT",
-    -3.5: "NST",
-    -3: "BRT ART",
-    -2.5: "NDT",
-    0: "WET UT",
-    1: "CET MEZ WEST BST WAT",
-    2: "CEST MESZ EET SAST CAT",
-    3: "EEST MSK EAT IDT TRT",
-    5: "PKT",
-    5.75: "NPT",
-    7: "WIB ICT",
-    8: "HKT SGT AWST WITA PHT MYT",
-    9: "JST KST WIT",
-    9.5: "ACST",
-    10: "AEST",
-    10.5: "ACDT",
-    11: "AEDT",
-    12: "NZST",
-    13: "NZDT",
-}
-_OFFSETS = {name: hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
-# Windows says "Standard Time" all the year round, so these follow a place's clock.
-_PLACES = {
-    "ET": "America/New_York",
-    "CT": "America/Chicago",
-    "MT": "America/Denver",
-    "PT": "America/Los_Angeles",
-    "Eastern": "America/New_York",
-    "Mountain": "America/Denver",
-    "Pacific": "America/Los_Angeles",
-    "Central European": "Europe/Berlin",
-    "W. Europe": "Europe/Berlin",
-    "British": "Europe/London",
-    "India": "Asia/Kolkata",
-    "China": "Asia/Shanghai",
-    "Japan": "Asia/Tokyo",
-}
-_WINTER_NAMES = {"CDT": "CST", "ADT": "AST"}
-
-_MORNING = r"a\.?\s?m\.?|vorm\.|f\.?m\.?|ÖÖ|SA|ص|오전|午前|上午|早上|凌晨|清晨"
-_AFTERNOON = r"p\.?\s?m\.?|nachm\.|e\.?m\.?|ÖS|CH|م|오후|午後|下午|中午|傍晚|晚上"
-HALF_OF_DAY = f"(?i:{_MORNING}|{_AFTERNOON})"
-NUMERIC_DATE = r"\d{1,4}\u200f?[-/.] ?\d\d?\u200f?[-/.] ?\d{1,4}\.?"
-
+_HALF_OF_DAY = r"[AaPp]\.?\s?[Mm]\.?"
 _NAMED_DATE = r"\d\d?\.?[- ]?{0}[- ,]+\d{{2,4}}|{0} +\d\d?(?:st|nd|rd|th)?,? +\d{{4}}".format(
     r"[^\W\d]{3,9}\.?"
 )
 _CLOCK = (
-    rf"(?:({HALF_OF_DAY})\s?)?(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?\s?({HALF_OF_DAY})?"
+    rf"(?:({_HALF_OF_DAY})\s?)?(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?\s?({_HALF_OF_DAY})?"
     r"\s?(Z|UTC|GMT)?(?:([-+]\d\d?):?(\d\d)?)?"
     r"(?: Uhr)?(?: [(\[]?([A-Z][A-Za-z /_.]{1,40})[)\]]?)?"
 )
 _WRITTEN = rf"(?:[^\W\d]{{2,9}}\.?,? )??({NUMERIC_DATE}|{_NAMED_DATE})(?:(?:T|,? at |[-,\s]+)(.+))?"
 # As `date` and Java print it: Tue Mar  5 18:00:00 CET 2024.
 _YEAR_LAST = r"\w{3} (\w{3} +\d\d?) (\d\d?:.+) (\d{4})"
+_MONGO_WRAPPERS = {"$date", "$numberLong"}
 _SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-
-
-class AmbiguousDate(ValueError):
-    """A date whose order of day and month only the rest of the file, or the user, can settle."""
 
 
 class Zones:
@@ -123,11 +53,11 @@ class Zones:
             )
 
     def _note(self, name: str) -> None:
-        if _zone(name):
+        if zone_named(name):
             self._other = f'"{name}"'
         elif self._doubtful is None:
             self._doubtful = name
-        elif _WINTER_NAMES.get(name, name) != _WINTER_NAMES.get(self._doubtful, self._doubtful):
+        elif WINTER_NAMES.get(name, name) != WINTER_NAMES.get(self._doubtful, self._doubtful):
             self._other = f'"{name}"'
 
 
@@ -136,6 +66,8 @@ def parse_time(value: Any, date_order: str | None = None) -> Time:
 
     Instants come out in UTC. Raises ValueError with the cause.
     """
+    while isinstance(value, dict) and len(value) == 1 and value.keys() <= _MONGO_WRAPPERS:
+        [value] = value.values()
     if isinstance(value, list | dict):
         raise ValueError(f"holds a {type(value).__name__} where a time should be")
     try:
@@ -191,7 +123,10 @@ def parse_times_quickly(cells: Sequence[Any]) -> list[Any] | None:
             if {time.tzinfo for time in times} <= {None, dt.UTC}:
                 return times
             return [time.astimezone(dt.UTC) if time.tzinfo else time for time in times]
-        if not set(map(type, cells)) <= {str, int, float}:
+        kinds = set(map(type, cells))
+        if kinds == {dt.datetime}:
+            return [time.astimezone(dt.UTC) if time.tzinfo else time for time in cells]
+        if not kinds <= {str, int, float}:
             return None
         numbers = list(map(float, cells))
         least, most = min(numbers), max(numbers)
@@ -204,89 +139,22 @@ def parse_times_quickly(cells: Sequence[Any]) -> list[Any] | None:
     return None
 
 
-def month_number(name: str) -> int:
-    name = name.lower()
-    if month := _MONTHS.get(name[:3]) or _MONTHS.get(name[:4]):
-        return month
-    raise ValueError(f"no month is called {name}")
-
-
-@lru_cache(maxsize=4096)
-def parse_date(text: str, order: str | None) -> dt.date:
-    parts = re.findall(r"\d+", text)
-    if named := re.search(r"[^\W\d]{3,}", text):
-        day, month, year = parts[0], str(month_number(named[0])), parts[1]
-    else:
-        order = "ymd" if len(parts[0]) > 2 else order or settle_date_order([text])
-        day, month, year = (parts[order.index(letter)] for letter in "dmy")
-    century = 0 if len(year) > 2 else 1900 if int(year) >= 70 else 2000
-    # Phones in Thailand count years from 543 BC.
-    era = 543 if 2500 < int(year) < 2650 else 0
-    return dt.date(int(year) + century - era, int(month), int(day))
-
-
 @lru_cache(maxsize=4096)
 def parse_clock(text: str) -> dt.time:
     if not (match := _compiled(_CLOCK).fullmatch(text)):
         raise ValueError(f"{text} is not a time of day")
     before, hours, minutes, seconds, fraction, after = match.groups()[:6]
     utc, zone_hours, zone_minutes, name = match.groups()[6:]
-    hour, zone = int(hours), dt.UTC if utc else _zone(name) if name else None
+    hour, zone = int(hours), dt.UTC if utc else zone_named(name) if name else None
+    if name and not (zone or before or after) and hour <= 12 and not _looks_like_a_zone(name):
+        raise ValueError(f"{name} may be a part of the day")
     if (half := before or after) and hour <= 12:
-        hour = hour % 12 + (0 if _compiled(f"(?i:{_MORNING})").fullmatch(half) else 12)
+        hour = hour % 12 + (12 if half[0] in "Pp" else 0)
     if zone_hours:
         offset = dt.timedelta(hours=abs(int(zone_hours)), minutes=int(zone_minutes or 0))
         zone = dt.timezone(-offset if zone_hours[0] == "-" else offset)
     microseconds = int(fraction[:6].ljust(6, "0")) if fraction else 0
     return dt.time(hour, int(minutes), int(seconds or 0), microseconds, zone)
-
-
-def settle_date_order(texts: Iterable[Any]) -> str:
-    """The one order of day, month and year that fits the numeric dates in these times."""
-    dates: list[str] = []
-    find = _compiled(r"(?<![\d:./-])\d\d?\u200f?[-/.] ?\d\d?\u200f?[-/.] ?\d{2,4}").search
-    for text in texts:
-        if isinstance(text, str) and (found := find(text)) and [found[0]] != dates[-1:]:
-            dates.append(found[0])
-    if not dates:
-        return "ymd"
-    # A year of two digits is last, unless it would then change more often than the day.
-    firsts, _, lasts = map(set, zip(*(re.findall(r"\d+", date) for date in dates), strict=True))
-    if len(firsts) < len(lasts) > 2 and all(_read_all(dates, "ymd")) and max(map(len, lasts)) == 2:
-        return "ymd"
-    if "." in dates[0]:
-        return "dmy"
-    readings = {order: _read_all(dates, order) for order in ("dmy", "mdy")}
-    # An impossible date is reported where it stands, so it does not decide the order.
-    fewest = min(days.count(None) for days in readings.values())
-    fitting = {
-        order: list(filter(None, days))
-        for order, days in readings.items()
-        if days.count(None) == fewest
-    }
-    if len(fitting) == 1 or fitting["dmy"] == fitting["mdy"]:
-        return next(iter(fitting))
-    forward = [order for order, days in fitting.items() if days == sorted(days)]
-    backward = [order for order, days in fitting.items() if all(a >= b for a, b in pairwise(days))]
-    if len(forward or backward) == 1:
-        return (forward or backward)[0]
-    text, one, other = next(
-        found
-        for found in zip(dates, readings["dmy"], readings["mdy"], strict=True)
-        if found[1] != found[2]
-    )
-    ways = " or ".join(f"{day.day} {day:%B}" for day in (one, other) if day)
-    raise AmbiguousDate(f"{text} can be {ways}; pass --date-order dmy or mdy")
-
-
-def _read_all(dates: list[str], order: str) -> list[dt.date | None]:
-    def read(text: str) -> dt.date | None:
-        try:
-            return parse_date(text, order)
-        except ValueError:
-            return None
-
-    return list(map(read, dates))
 
 
 def _parse(value: Any, date_order: str | None) -> Time:
@@ -302,10 +170,21 @@ def _parse(value: Any, date_order: str | None) -> Time:
             return dt.datetime.fromisoformat(text)
     if _compiled(r"-?\d+([.,]\d+)?").fullmatch(text):
         return _from_number(text.replace(",", "."))
-    if match := _compiled(_WRITTEN).fullmatch(_with_year_in_date(text)):
-        clock = parse_clock(match[2]) if match[2] else dt.time()
-        return dt.datetime.combine(parse_date(match[1], date_order), clock)
-    return parse_clock(text)
+    try:
+        if match := _compiled(_WRITTEN).fullmatch(_with_year_in_date(text)):
+            clock = parse_clock(match[2]) if match[2] else dt.time()
+            return dt.datetime.combine(parse_date(match[1], date_order), clock)
+        return parse_clock(text)
+    except AmbiguousDate:
+        raise
+    except ValueError:
+        from unbraid.readers.stamps import parse_in_any_language
+
+        return parse_in_any_language(text, date_order)
+
+
+def _looks_like_a_zone(name: str) -> bool:
+    return (len(name) > 2 and name.isupper()) or name.endswith(("Time", "Uhr"))
 
 
 def _with_year_in_date(text: str) -> str:
@@ -319,19 +198,8 @@ def _zone_name(text: str) -> str | None:
         return None
     written = _compiled(_WRITTEN).fullmatch(_with_year_in_date(text))
     clock = _compiled(_CLOCK).fullmatch((written[2] or "") if written else text)
-    return clock[10] if clock and not clock[7] and not clock[8] else None
-
-
-@lru_cache(maxsize=256)
-def _zone(name: str) -> dt.tzinfo | None:
-    if name in ("UTC", "GMT"):
-        return dt.UTC
-    if name in _OFFSETS:
-        return dt.timezone(dt.timedelta(hours=_OFFSETS[name]))
-    place = _PLACES.get(re.sub(r"( Standard| Daylight| Summer)? Time$", "", name), name)
-    with suppress(LookupError, ValueError, OSError):
-        return ZoneInfo(place) if "/" in place else None
-    return None
+    name = clock[10] if clock and not clock[7] and not clock[8] else None
+    return name if name and (zone_named(name) or _looks_like_a_zone(name)) else None
 
 
 def _from_number(text: str) -> dt.datetime:

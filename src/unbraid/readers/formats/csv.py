@@ -5,11 +5,12 @@ import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, compress, islice
+from itertools import accumulate, chain, compress, islice, zip_longest
 from typing import NamedTuple
 
 from unbraid.errors import UnbraidError
-from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints, NotChat
+from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints
+from unbraid.readers.choices import ColumnMissing
 from unbraid.readers.columns import BLANKS, Rows, find_columns
 from unbraid.readers.decoding import blocks, head
 from unbraid.readers.files import File
@@ -64,11 +65,7 @@ def read(file: File, hints: Hints) -> list[Export]:
         lines = head(stream).split("\n", _TITLE_LINES)
     header = find_header(lines, hints)
     if header is None or "text" not in header.fields:
-        found = ", ".join(filter(None, header.names)) if header else lines[0]
-        raise NotChat(
-            f'{file.name}: no "{hints.columns.get("text", "text")}" column (found: {found[:200]}). '
-            "Name the one that holds the message: --columns text=NAME."
-        )
+        raise _no_text_column(file, lines, header, hints)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     faults = []
     # Most TSV has no quoting at all, and then a cell can start with a quotation mark.
@@ -86,6 +83,19 @@ def read(file: File, hints: Hints) -> list[Export]:
             )
         return [export]
     raise faults[0]
+
+
+def _no_text_column(
+    file: File, lines: list[str], header: Header | None, hints: Hints
+) -> ColumnMissing:
+    lines = re.split("\r\n?|\n", "\n".join(lines))[header.line if header else 0 :]
+    delimiter = header.delimiter if header else max(",;\t", key=lines[0].count)
+    rows = csv.reader((line[:20_000] for line in lines[:2]), delimiter=delimiter)
+    pairs = zip_longest(next(rows, []), next(rows, []), fillvalue="")
+    found = {name.strip(): cell[:100] for name, cell in pairs if name.strip()}
+    cause = f'no "{hints.columns.get("text", "text")}" column (found: {", ".join(found)[:200]}).'
+    text = f"{file.name}: {cause} Name the one that holds the message: --columns text=NAME."
+    return ColumnMissing(text, file=file.name, cause=cause, found=found)
 
 
 def _starts(rows: list[list[str]], first: int) -> list[int]:

@@ -18,6 +18,7 @@ _FORWARDS = ("Forward", 1)
 _PUBLIC_THREADS = ("GuildPublicThread", "GuildNewsThread", "10", "11")
 _PRIVATE_THREADS = ("GuildPrivateThread", "12")
 _DIRECT = ("DirectTextChat", "DirectGroupTextChat", "1", "3")
+_VAGUE_TITLE_WORDS = 3
 _SOLVED = re.compile(r"\s*(?:[✔✅☑]|[\[(](?:re)?solved[\])])", re.IGNORECASE)
 _SOLVED_TAG = re.compile(r"\W*(?:(?:re)?solved|answered)\W*", re.IGNORECASE)
 # Left in the text by `--markdown false`, and in embeds.
@@ -90,8 +91,14 @@ class Channel:
         reference = record.get("reference") or record.get("message_reference")
         if reference and kind in _REPLIES:
             message.reply_to = self._target(reference)
-        if self._starter is None or id == self._starter:
+        if self._starter is None:
             message.topic = self._title
+        elif id == self._starter and self._title:
+            # Equal topics are one conversation, and many posts are called "Help".
+            is_vague = len(self._title.split()) <= _VAGUE_TITLE_WORDS
+            message.topic = (
+                f"{self._title} ({message.time:%Y-%m-%d %H:%M})" if is_vague else self._title
+            )
         elif not message.system:
             message.reply_to = message.reply_to or self._starter
         # A bridge's webhook posts for many people under one id, and has no discriminator.

@@ -3,15 +3,18 @@
 import datetime as dt
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import chain
+from typing import Any
 
 from unbraid.chat import ChannelInfo, Message, Time
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat, Origin
-from unbraid.readers.decoding import head, line_blocks
+from unbraid.readers.dates import AmbiguousDate, month_number, parse_date, settle_date_order
+from unbraid.readers.decoding import blocks, head, line_blocks
 from unbraid.readers.files import File
-from unbraid.readers.times import month_number, parse_clock, parse_date, parse_instant
+from unbraid.readers.times import parse_clock, parse_instant, parse_time
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +26,20 @@ _STAMPS = {
     "clock": rf"[\[(]?({_CLOCK}(?: ?[AaPp][Mm])?)[\])]?",
     "weechat": rf"({_DAY_AND_CLOCK})(?=\t(?!<[^-]))",
     "dated": rf"\[?({_DAY_AND_CLOCK})\]?",
+    "written": rf"\[?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}},? {_CLOCK}(?: ?[AaPp][Mm])?)\]?",
     "yearless": rf"((?:[^\W\d]{{3,5}}\.?| ?\d\d?[月월]) [ \d]?\d {_CLOCK})",
     "channel": rf"(\S+ {_DAY}(?: \[{_CLOCK}\])?)",
     "none": "()",
 }
 _SPEECH = r"[ \t]*<[ ~&@%+]?([^<>\t]{1,64})>(?:\t ?| |$)(.*)"
 _WEECHAT_SPEECH = r"\t[~&@%+]?(?!-+>?\t|<--|=!=)([^\s*<][^\t]{0,63})(?:\t|$)(.*)"
+# Bots and Twitch clients write no brackets around a nick.
+_BARE_SPEECH = (
+    r" +(?!Action: )[~&@%+]?([^\W\d][\w\[\]\\`^{}|.-]{0,63}|[\[\\`^{|\d]\S{1,63}?):(?: |$)(.*)"
+)
+_BARE_KINDS = ("clock", "dated", "written")
 _EVENT_MARK = re.compile(r"(?:\*\*\*|-!-|-->|<--|<->|=!=|-{1,3}|[→←⇐—])\s+")
-_ACTION_MARK = re.compile(r"(?:\*|===)\s+[~&@%+]?")
+_ACTION_MARK = re.compile(r"(?:\*|===|Action:)\s+[~&@%+]?")
 _NOTICE = re.compile(
     r"-([^\s:(/!-][^\s:(/]*?)(?:[:/(]\S*)?-(?:\s|$)"
     r"|\(([^\s/]+)/[#&]\S+\) |--\t(?:Pv)?Notice\(([^\s)]+)\)[^:]*: "
@@ -46,14 +55,20 @@ _EVENT_WORDING = re.compile(
     r"|Now talking (?:on|in) "
     r"|You (?:are now known as|have (?:left|been kicked))|Disconnected \(|Channel [#&]"
     r"|(?:Joins|Parts|Quits): "
+    # mIRC
+    r"|\S+ (?:\(\S*@\S*\) )?Quit(?: \(|$)|Set by \S+ on |Retrieving [#&]\S+ |Disconnected$"
+    r"|(?:Attempting to rejoin|Rejoined) channel |Your nick is now |You were kicked from "
+    # The Lounge, before version 3
+    r"|\S+ \(\S*@\S*\) (?:join|part|quit|chghost)\b|\S+ (?:nick \S+$|mode [-+]\w|kick \S|topic \S)"
 )
+_EGGDROP_EVENT = r"\S+ \(\S*@\S*\) (?:joined [#&]|left (?:irc: |[#&]))|Nick change: |Action: "
 _ACTOR = re.compile(
     r"(?:(?:Joins|Parts|Quits): )?([^\s/]+) +"
     r"(?:[\[(<]|has |is now|was |sets |left |entered |change|gives |removes )"
 )
 _HEADER = re.compile(
     r"--- (?:Log (?:opened|closed)|Day changed)|\*{4} \w+ |Session (?:Start|Close|Time|Ident)"
-    r"|[\d: -]+\t+\*{4}  \w"
+    r"|[\d: -]+\t+\*{4}  \w|\[[\d:]+\] --- \w{3} \w{3} +\d\d? \d{4}$"
 )
 _HEADER_DAY = re.compile(r"([^\W\d]{3,5})\.? +(\d\d?) (?:[\d:]+ )?(\d{4})")
 _STYLES = re.compile(
@@ -84,21 +99,32 @@ def is_irc_line(line: str) -> bool:
             if kind == "none":
                 marked = body.startswith("=== ") and _EVENT_WORDING.match(body[4:])
                 return bool(marked or re.match(r"<[ ~&@%+]?[\w\[\]\\`^{}|-]+> [^<]", body))
-            if _speech(kind).match(line) or re.match(r"(\*+|-!-|-->|<--|--|===)\s", body):
+            marked = rf"(\*+|-!-|-->|<--|--|===)\s|{_EGGDROP_EVENT}"
+            if kind == "written":  # WhatsApp's stamps are the same.
+                return bool(re.match(r"<[~&@%+]?[\w\[\]\\`^{}|-]+>\s|\*\*\* |-!- ", body))
+            if _speech(kind).match(line) or re.match(marked, body):
                 return True
     return False
+
+
+def has_bare_nick(line: str) -> bool:
+    """Whether the line is like `[09:19] nick: text`, as other logs than IRC's are too."""
+    return line.startswith("[") and any(
+        _speech(kind, True).match(line) for kind in ("clock", "dated")
+    )
 
 
 def read(file: File, hints: Hints) -> list[Export]:
     with file.open() as stream:
         lines = head(stream).split("\n", 1000)[:1000]
-    if hints.format and not any(map(is_irc_line, lines)):
+    if hints.format and not any(is_irc_line(line) or has_bare_nick(line) for line in lines):
         raise NotChat(f"{file.name}: has no line like `[09:19] <nick> text`, so is no IRC log.")
+    order = hints.date_order or _date_order(file, lines)
     reported = ""
 
     def messages() -> Iterator[Message]:
         nonlocal reported
-        parser = IrcParser(file.name, file.origin)
+        parser = IrcParser(file.name, file.origin, order)
         with file.open() as stream:
             for first, lines in line_blocks(stream, file.name):
                 yield from parser.parse(lines, first)
@@ -111,10 +137,24 @@ def read(file: File, hints: Hints) -> list[Export]:
     return [Export.of_file(file.name, file.origin, messages, numbered=True)]
 
 
+def _date_order(file: File, first_lines: list[str]) -> str | None:
+    stamp = re.compile(r"^\[?(\d\d?[-/.]\d\d?[-/.]\d{2,4}),? \d\d?:", re.MULTILINE)
+    if not any(map(stamp.match, first_lines)):
+        return None
+    with file.open() as stream:
+        found = (dict.fromkeys(stamp.findall(block)) for block in blocks(stream, file.name))
+        try:
+            return settle_date_order(chain.from_iterable(found))
+        except AmbiguousDate as error:
+            raise error.in_file(file.name) from None
+
+
 class IrcParser:
     """Parses a log in blocks of any size, remembering the day and the kind of time stamp."""
 
-    def __init__(self, name: str, origin: Origin) -> None:
+    def __init__(self, name: str, origin: Origin, date_order: str | None = None) -> None:
+        self._date_order = date_order
+        self._bare: bool | None = None  # Whether nicks have no brackets. The first speaker shows.
         self._skipped = self._first_skipped = 0
         self._name = name
         self._channel = origin.info("irc", is_log=True)
@@ -132,13 +172,14 @@ class IrcParser:
         if any(code in whole for code in _STYLE_STARTS):
             lines = strip_styles(whole).split("\n")
         messages = []
-        speech, last_stamp, time = _speech(self._kind).match, None, None
+        speech, last_stamp, time = _speech(self._kind, bool(self._bare)).match, None, None
         for number, line in enumerate(lines, first):
             try:
                 if match := speech(line):
                     stamp, nick, text = match.groups()
                     if stamp != last_stamp:
                         time, last_stamp = self._time(stamp), stamp
+                        self._bare = bool(self._bare)
                     if " " in nick:  # Old Ubuntu logs have a space after each "]".
                         nick = nick.replace("] ", "]").strip().lstrip("~&@%+")
                     text, bot = text.rstrip(" \t\r"), nick in _BOTS
@@ -152,8 +193,18 @@ class IrcParser:
             except (ValueError, OverflowError):
                 self._skipped += 1
                 self._first_skipped = self._first_skipped or number + 1
-            speech, last_stamp = _speech(self._kind).match, None
+            speech, last_stamp = _speech(self._kind, bool(self._bare)).match, None
         return messages
+
+    @property
+    def calendar(self) -> list[Any]:
+        """The day and the hour that the log has reached, as JSON can hold them."""
+        return [self._day and self._day.isoformat(), self._hour]
+
+    @calendar.setter
+    def calendar(self, reached: Sequence[Any]) -> None:
+        day, self._hour = reached
+        self._day = dt.date.fromisoformat(day) if day else None
 
     def take_report(self) -> str:
         """A note on the lines that were not understood since the last call, if there were any."""
@@ -178,8 +229,10 @@ class IrcParser:
             if not (stamped := _pattern(kind, r"\s*(.*)").match(line)):
                 continue
             usual, self._kind = self._kind, kind
-            if kind != usual and _speech(kind).match(line):
-                return next(iter(self.parse([line], number)), None)
+            for bare in (False,) if self._bare is False else (False, True):
+                if (kind, bare) != (usual, bool(self._bare)) and _speech(kind, bare).match(line):
+                    self._bare = bare
+                    return next(iter(self.parse([line], number)), None)
             if kind == "none" and not (
                 _ACTION_MARK.match(line) or line.startswith(("*** ", "-!-"))
             ):
@@ -212,6 +265,8 @@ class IrcParser:
             return self._on_the_day(_clock(stamp))
         if self._kind in ("dated", "weechat"):
             return parse_instant(stamp)
+        if self._kind == "written":
+            return parse_time(stamp, self._date_order)
         if self._kind == "channel":
             name, day, *clock = stamp.split(" ")
             self._channel = _named_channel(name)
@@ -262,5 +317,7 @@ def _pattern(kind: str, rest: str) -> re.Pattern[str]:
 
 
 @cache
-def _speech(kind: str) -> re.Pattern[str]:
+def _speech(kind: str, bare: bool = False) -> re.Pattern[str]:
+    if bare and kind in _BARE_KINDS:
+        return _pattern(kind, _BARE_SPEECH)
     return _pattern(kind, _WEECHAT_SPEECH if kind == "weechat" else _SPEECH)

@@ -1,7 +1,8 @@
 """The JSON of Telegram Desktop: one chat, or all the chats of an account."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from unbraid.chat import ChannelInfo, Message, Visibility
@@ -41,8 +42,7 @@ class Chat:
         if kind.startswith("public"):
             visibility = Visibility.PUBLIC
         self.info = ChannelInfo("telegram", id, name, visibility=visibility)
-        self.topics: dict[str, str] = {}  # The forum topics, by the event that made each.
-        self._titles: set[str] = set()
+        self.topics = Topics()
 
     def message(self, record: Record) -> Message:
         """One message as Desktop exports it. A person's id is like `user215`, or `channel7`."""
@@ -50,9 +50,7 @@ class Chat:
         author, author_id = ("actor", "actor_id") if is_event else ("from", "from_id")
         time, who = record.get("date_unixtime") or record.get("date"), record.get(author_id)
         if record.get("action") == "topic_created":
-            title = str(record.get("title") or id)
-            self.topics[id] = f"{title} ({id})" if title in self._titles else title
-            self._titles.add(title)
+            self.topics.add(id, str(record.get("title") or id))
         peer = record.get("reply_to_peer_id")
         elsewhere = peer is not None and str(peer) not in self._own_ids
         message = Message(
@@ -93,37 +91,57 @@ def _export(file: File, entry: Record, records: Iterable[Any]) -> Export:
         chat.info = chat.info._replace(folder=file.origin.key[0])
     messages = converted("Telegram", f"{file.name}, {chat.info.name}", records, chat.message)
     key = ("telegram", chat.info.id) if id else (file.origin.key, chat.info.name)
-    export = export_of(file, messages, key)
-    if kind.endswith("supergroup") or chat.topics:
-        _add_unnamed_topics(export.messages(), chat.topics)
-    return export.through(lambda found: _in_sections(found, chat.topics)) if chat.topics else export
+    if kind.endswith("supergroup"):
+        messages = map(chat.topics.noted, messages)
+    return chat.topics.applied_to(export_of(file, messages, key))
 
 
-def _add_unnamed_topics(messages: Iterable[Message], topics: dict[str, str]) -> None:
-    seen: set[str] = set()
-    missing: Counter[str] = Counter()
-    for message in messages:
-        seen.add(message.id)
-        if message.reply_to and message.reply_to not in seen:
-            missing[message.reply_to] += 1
-    for id, count in missing.items():
-        if count >= _POSTS_THAT_SHOW_A_TOPIC and id not in seen:
-            topics[id] = f"topic {id}"
+class Topics:
+    """A forum's topics. Every plain post in one links to the event that made it."""
 
+    def __init__(self) -> None:
+        self.titles: dict[str, str] = {}  # By that event's id.
+        self._used: set[str] = set()
+        self._first_id: tuple[int, str] | None = None
+        self._links_to_older: dict[str, Counter[str]] = defaultdict(Counter)  # By author.
 
-def _in_sections(messages: Iterable[Message], topics: dict[str, str]) -> Iterator[Message]:
-    """Every plain post in a forum topic links to the event that made the topic."""
-    sections: dict[str | None, str] = {}
-    for message in messages:
-        if message.id in topics:
-            message.section = topics[message.id]
-        elif message.reply_to in topics:
-            message.section, message.reply_to = topics[message.reply_to], None
-        elif message.reply_to in sections:
-            message.section = sections[message.reply_to]
-        if message.section:
-            sections[message.id] = message.section
-        yield message
+    def add(self, id: str, title: str) -> None:
+        self.titles[id] = f"{title} ({id})" if title in self._used else title
+        self._used.add(title)
+
+    def noted(self, message: Message) -> Message:
+        """Count a link to a message from before the export. Ids are numbers, and grow."""
+        self._first_id = self._first_id or (len(message.id), message.id)
+        if (target := message.reply_to) and (len(target), target) < self._first_id:
+            self._links_to_older[target][message.who] += 1
+        return message
+
+    def applied_to(self, export: Export) -> Export:
+        is_forum = bool(self.titles)
+        for id, authors in self._links_to_older.items():
+            # A popular message gets about one reply from each person. In a topic they go on.
+            talk = is_forum or authors.total() >= 2 * len(authors)
+            if talk and authors.total() >= _POSTS_THAT_SHOW_A_TOPIC:
+                self.titles.setdefault(id, f"topic {id}")
+        if not self.titles:
+            return export
+        targets = {message.reply_to for message in export.messages()}
+        return export.through(partial(self._in_sections, targets))
+
+    def _in_sections(
+        self, targets: set[str | None], messages: Iterable[Message]
+    ) -> Iterator[Message]:
+        sections: dict[str | None, str] = {}
+        for message in messages:
+            if message.id in self.titles:
+                message.section = self.titles[message.id]
+            elif message.reply_to in self.titles:
+                message.section, message.reply_to = self.titles[message.reply_to], None
+            elif message.reply_to in sections:
+                message.section = sections[message.reply_to]
+            if message.section and message.id in targets:
+                sections[message.id] = message.section
+            yield message
 
 
 def _plain(text: Any) -> Any:

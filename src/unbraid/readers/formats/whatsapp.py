@@ -4,30 +4,25 @@ import datetime as dt
 import logging
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from unbraid.chat import Message, Visibility
-from unbraid.errors import UnbraidError
-from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, NotChat
-from unbraid.readers.decoding import blocks, head, line_blocks
+from unbraid.readers.base import Export, Hints, NotChat
+from unbraid.readers.decoding import blocks, head
 from unbraid.readers.files import File
-from unbraid.readers.times import (
-    HALF_OF_DAY,
-    NUMERIC_DATE,
-    AmbiguousDate,
-    parse_clock,
-    parse_date,
-    settle_date_order,
-)
+from unbraid.readers.stamped_text import StampedText
+from unbraid.readers.stamps import MARKS, Stamps, split_stamp, without_marks
 
 log = logging.getLogger(__name__)
 
-_MARK = "\u200e"
-_MARKS = "\u200e\u200f\ufeff"
+# An iPhone starts its own words with one of these, by the direction of its language.
+_LEFT_TO_RIGHT, _RIGHT_TO_LEFT = _OWN_WORDS = "\u200e", "\u200f"
 _SPACE = "[ \u00a0\u202f]"
-_CLOCK = rf"(?:{HALF_OF_DAY}{_SPACE}?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:{_SPACE}?{HALF_OF_DAY})?"
-_GAP = rf"[,،]?{_SPACE}(?:(?:à|às|om|klo|kl\.|um|at|в) )?"
-_DIRECTIONS = re.compile("[\u200e\u200f\ufeff\u202a-\u202e\u2066-\u2069]")
+# What stands before and after the stamp: on an iPhone, on Android, and on an iPhone until 2018.
+_FRAMES = {
+    r"\[([^\]]{8,90})\]": (r"\[", rf"\][{MARKS}]*{_SPACE}?"),
+    rf"(.{{8,90}}?){_SPACE}[-–]{_SPACE}": ("", rf"{_SPACE}[-–](?:{_SPACE}|$)"),
+    r"(.{4,60}?\d[:.]\d\d[:.]\d\d[^:]{0,30}): ": ("", f":{_SPACE}"),
+}
 # An iPhone starts these with the same mark as its events, though a person sent them.
 _SENT = re.compile(
     r"[<\[]|POLL|.*(https?://|omit|weggelassen|absent|omess|ocult|weggelaten|отсутствует"
@@ -38,125 +33,103 @@ _EVENT = re.compile(
     r"\b(end-to-end|security code|created (this |the )?group|added|removed|left|joined|changed"
     r"|pinned|admin|turned o(n|ff)|disappearing|is a contact|blocked)\b"
 )
+# In any language, the notes on media, calls and deleted messages are shorter than a notice.
+_NOTICE = re.compile(r"(?:[^\s\u200e]+ ){5}[^\u200e]+|[\u0e00-\u0e7f\u3000-\u9fff，]{20}[^\u200e]*")
+_EDITED = re.compile(r" ?(?:<This message was edited>|(?<=.) [\u200e\u200f]<[^<>:.]{4,60}\.?>)$")
+_LONGEST_NAME = 100
 
 
-def is_whatsapp_line(line: str) -> bool:
-    return bool(_any_header().match(line))
+def header_in(line: str, *, strictly: bool = True) -> tuple[re.Match[str], str, str] | None:
+    """The line's stamp, and the patterns before and after it, if it starts as a message does."""
+    line = without_marks(line[:200])
+    for frame, (opening, closing) in _FRAMES.items():
+        if not (framed := re.match(frame, line)) or not (stamp := split_stamp(framed[1])):
+            continue
+        # A program's log looks like Android's but for its seconds, and like an old iPhone's.
+        is_android = "–" in closing
+        like_a_log = r"\d[:.]\d\d[:.]\d\d" if is_android else r"^\d{4}-"
+        if opening or not (strictly and re.search(like_a_log, stamp["clock" if is_android else 0])):
+            is_a_sentence = len(re.match(r"\D*", stamp[0])[0].split()) > 3  # type: ignore[index]
+            return None if is_a_sentence else (stamp, opening, closing)
+    return None
 
 
 def read(file: File, hints: Hints) -> list[Export]:
     with file.open() as stream:
-        first = _any_header().search(head(stream))
+        lines = head(stream).split("\n", 1000)[:1000]
+    headers = (header_in(line, strictly=not hints.format) for line in lines)
+    number, first = next(((n, found) for n, found in enumerate(headers) if found), (0, None))
     if first is None:
         raise NotChat(f"{file.name}: has no line like `15/03/2024, 21:05 - name: text`.")
+    if above := sum(1 for line in lines[:number] if line.strip()):
+        log.warning(f"{file.name}: skipped {above:,} line(s) above the first message.")
     # A phone writes every header alike, so a pasted line of another shape is only text.
-    date = re.sub(r"\d+", r"\\d{1,4}", re.escape(first[2]))
-    gap = re.sub(r"\s", _SPACE, first[3].replace(".", r"\."))
-    opening, closing = (
-        (r"\[", rf"\]{_SPACE}?") if first[1] else ("", rf"{_SPACE}[-–](?:{_SPACE}|$)")
-    )
-    header = re.compile(rf"^([{_MARKS}]*){opening}({date}){gap}({_CLOCK}){closing}(.*)", re.M)
-    order, signer, group = _survey(file, header, hints.date_order)
+    stamps, opening, closing = Stamps(first[0]), first[1], first[2]
+    header = rf"(?P<marks>[{MARKS}]*+){opening}{stamps.pattern}{closing}(?P<body>.*)"
+    text = StampedText(file, stamps, header, hints.date_order)
+    signer = _signer(text.header.match(lines[number]))
+    group = None if signer is None or _speaks(file, signer) else signer
     origin = file.origin
     # An iPhone's file is always _chat.txt, and a zip's name can have been changed.
     if signer and file.path.name.startswith("_chat") and (group or origin.channel == "chat"):
-        name = _clean(signer).strip()
+        name = without_marks(signer).strip()
         origin = origin._replace(channel=name, key=(origin.key[0], name))
     channel = origin.info("whatsapp", Visibility.PRIVATE, is_log=True)
 
     def messages() -> Iterator[Message]:
-        for number, match, more in _entries(file, header):
-            try:
-                time = dt.datetime.combine(parse_date(match[2], order), parse_clock(match[3]))
-            except ValueError:
-                raise UnbraidError(
-                    f"{file.name}, line {number + 1}: {match[2]} {match[3]} is not a time when "
-                    f"read as {order}. Mend it, or pass --date-order."
-                ) from None
-            author, text, system = _parts(match[4], bool(match[1]), group)
-            text = _clean("\n".join([text.rstrip(), *more]) if more else text)
-            if len(text) > MAX_MESSAGE_CHARS:
-                raise UnbraidError(f"{file.name}, line {number + 1}: {TOO_LONG}.")
-            message = Message(text, author, time, str(number), channel.name, system)
+        for line, match, time, more in text.entries():
+            author, said, system = _parts(match["body"], match["marks"], group)
+            said = ("\n".join([said.rstrip(), *more]) if more else said).rstrip()
+            is_notice = bool(signer) and line == number
+            message = Message("", author, time, str(line), channel.name, system or is_notice)
+            if said.endswith(">") and (note := _EDITED.search(said, max(len(said) - 70, 0))):
+                said = said[: note.start()]
+                message.edited = time if isinstance(time, dt.datetime) else None
+            message.text = without_marks(said).rstrip()
             message.channel_info, message.numbered = channel, True
             yield message
 
-    if above := first.string[: first.start()].strip():
-        count = above.count("\n") + 1
-        log.warning(f"{file.name}: skipped {count:,} line(s) above the first message.")
     return [Export.of_file(file.name, origin, messages, numbered=True)]
 
 
-@cache
-def _any_header() -> re.Pattern[str]:
-    # Android writes no seconds, which tells its header from that of a program's log.
-    closing = rf"(?(1)\]|(?<!:\d\d:\d\d){_SPACE}[-–]{_SPACE})"
-    return re.compile(rf"^[{_MARKS}]*(\[)?({NUMERIC_DATE})({_GAP}){_CLOCK}{closing}", re.M)
+def _signer(first: re.Match[str] | None) -> str | None:
+    """An iPhone opens with a notice under the name of the group, or of the other person."""
+    if first is None or first["marks"].strip("\ufeff"):
+        return None
+    name, _, text = first["body"].partition(": ")
+    return name if text.startswith(_OWN_WORDS) and not _SENT.match(text, 1, 300) else None
 
 
-def _survey(
-    file: File, header: re.Pattern[str], order: str | None
-) -> tuple[str, str | None, str | None]:
-    """The order of the dates, who signed an iPhone's first notice, and that name if a group's."""
-    dates: list[str] = []
-    signer, group, looked = None, None, False
+def _speaks(file: File, name: str) -> bool:
+    speech = re.compile(rf" {re.escape(name)}: [^\u200e\u200f]")
     with file.open() as stream:
-        for block in blocks(stream, file.name):
-            found = header.findall(block)
-            dates += dict.fromkeys(date for _, date, _, _ in found)
-            if found and not looked:
-                name, marked, _ = found[0][3].partition(f": {_MARK}")
-                group, looked = name if marked and not found[0][0] else None, True
-                signer = group
-            # A chat of two opens with a notice under the other person's name.
-            if group and re.search(rf"\] {re.escape(group)}: [^{_MARK}]", block):
-                group = None
-    try:
-        return order or settle_date_order(dates), signer, group
-    except AmbiguousDate as error:
-        raise UnbraidError(f"{file.name}: {error}.") from None
+        return any(map(speech.search, blocks(stream, file.name)))
 
 
-def _entries(file: File, header: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str], list[str]]]:
-    """Each header with its line's number, and the lines that continue it."""
-    entry: tuple[int, re.Match[str], list[str]] | None = None
-    with file.open() as stream:
-        for first, lines in line_blocks(stream, file.name):
-            for number, line in enumerate(lines, first):
-                if match := header.match(line):
-                    if entry:
-                        yield entry
-                    entry = number, match, []
-                elif entry:
-                    entry[2].append(line.rstrip())
-            if entry and len(entry[2]) > MAX_MESSAGE_CHARS:
-                raise UnbraidError(f"{file.name}, line {entry[0] + 1}: {TOO_LONG}.")
-    if entry:
-        yield entry
-
-
-def _parts(body: str, is_media: bool, group: str | None) -> tuple[str, str, bool]:
-    """The author, the text, and whether this is an event."""
+def _parts(body: str, marks: str, group: str | None) -> tuple[str, str, bool]:
+    """The author, the text, and whether this is an event. A line with media starts with a mark."""
     name, colon, text = body.partition(": ")
     if not colon and (odd := re.match(r"([^:]+):(?:\xa0|$)", body)):
         name, colon, text = odd[1], ":", body[odd.end() :]
-    if not colon or _inside_quotes(name):
+    if not colon or (" " in name and _is_no_name(name)):
         return "", body, True
-    author = _clean(name).lstrip()
-    if not text.startswith(_MARK) or is_media or _SENT.match(text, 1, 300):
+    author = without_marks(name).strip()
+    if not text.startswith(_OWN_WORDS) or marks or _SENT.match(text, 1, 300):
         return author, text, False
     if name == group:
         return "", text, True
-    return author, text, author in _clean(text) or bool(_EVENT.search(text))
+    # Keyboards put the right-to-left mark before what people type, too.
+    if text.startswith(_RIGHT_TO_LEFT):
+        return author, text, without_marks(text).lstrip("~\u202f ").startswith(f"{author} ")
+    is_notice = _EVENT.search(text) or _NOTICE.fullmatch(text, 1)
+    return author, text, author in without_marks(text) or bool(is_notice)
 
 
-def _inside_quotes(name: str) -> bool:
-    """Whether the colon is in an event's quotation: `ana created group "Trip: May"`."""
+def _is_no_name(name: str) -> bool:
+    """Whether the colon is inside an event: `ana created group "Trip: May"`."""
+    if len(name) > _LONGEST_NAME or (" (" in name and name.count(" ") > 2 and ")" not in name):
+        return True
     if name.isascii() and '"' not in name:
         return False
-    return sum(map(name.count, '"“”„«»')) % 2 == 1 and name.count(" ") > 2
-
-
-def _clean(text: str) -> str:
-    text = text.rstrip().removesuffix("<This message was edited>")
-    return (text if text.isascii() else _DIRECTIONS.sub("", text)).rstrip()
+    unclosed = sum(map(name.count, '"“”„«»「」')) % 2 == 1
+    return unclosed and (name.count(" ") > 2 or "「" in name or not name[-1].isascii())

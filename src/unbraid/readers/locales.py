@@ -1,0 +1,120 @@
+"""Every language's words for months and parts of the day, from CLDR by way of Babel."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+_HOUR = 3600
+_HALVES = {"am": {"from": 0, "before": 12 * _HOUR}, "pm": {"from": 12 * _HOUR, "before": 0}}
+# English needs no loading. The German pair has left CLDR, but older phones still write it.
+_USUAL_HALVES = {"am": "am", "pm": "pm", "vorm": "am", "nachm": "pm"}
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\s\d,،.:/()\[\]'’\-–\u200b-\u200f\u3040-\u9fff]+")
+_LONGEST_PHRASE = 6
+
+
+class _Vocabulary(NamedTuple):
+    """Each maps a phrase, without spaces or case, to what it means in each language."""
+
+    months: dict[str, dict[str, int]]
+    weekdays: dict[str, set[str]]
+    periods: dict[str, dict[str, dict[str, int]]]
+
+
+def words_in(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(text.casefold()))
+
+
+@lru_cache(maxsize=1024)
+def month_in(words: tuple[str, ...]) -> tuple[int, frozenset[str]]:
+    """The month that some of these words name, and the languages in which they do."""
+    months, weekdays, _ = _vocabulary()
+    phrases = list(_phrases(words))
+    found: dict[str, str] = {}
+    for phrase in phrases:
+        for language in months.get(phrase, ()):
+            # In Spanish "mar" is also Tuesday, so another month's name goes before it.
+            if language not in found or language in weekdays.get(found[language], ()):
+                found[language] = phrase
+    # "Listopad" is November in Czech and October in Croatian. A weekday can tell which is meant.
+    fits = {
+        language: len(name)
+        + sum(len(p) for p in phrases if language in weekdays.get(p, ()) and p != name)
+        for language, name in found.items()
+    }
+    best = frozenset(language for language, fit in fits.items() if fit == max(fits.values()))
+    votes = Counter(months[found[language]][language] for language in best).most_common(2)
+    if not votes or (len(votes) > 1 and votes[0][1] == votes[1][1]):
+        raise ValueError(f"no one month is called {' '.join(words)}")
+    return votes[0][0], best
+
+
+@lru_cache(maxsize=4096)
+def hour_of_day(
+    hour: int, words: tuple[str, ...], languages: frozenset[str] = frozenset()
+) -> int | None:
+    """The hour from 0 to 23, or None if the words name no part of the day."""
+    for phrase in _phrases(words):
+        if half := _USUAL_HALVES.get(phrase):
+            return hour % 12 + 12 * (half == "pm")
+    for phrase in _phrases(words):
+        meanings = _vocabulary().periods.get(phrase, {})
+        if rules := [rule for name, rule in meanings.items() if not languages or name in languages]:
+            readings = (hour % 12, hour % 12 + 12)
+            return min(readings, key=lambda at: sum(_hours_outside(rule, at) for rule in rules))
+    return None
+
+
+def _hours_outside(rule: dict[str, int], hour: int) -> int:
+    start = rule.get("from", rule.get("at", 0)) // _HOUR
+    length = (rule["before"] // _HOUR - start) % 24 if "before" in rule else 1
+    past_start = (hour - start) % 24
+    return 0 if past_start < length else min(past_start - length + 1, 24 - past_start)
+
+
+def _phrases(words: tuple[str, ...]) -> Iterator[str]:
+    """Each run of neighbouring words, longest first."""
+    for length in range(min(len(words), _LONGEST_PHRASE), 0, -1):
+        for start in range(len(words) - length + 1):
+            yield "".join(words[start : start + length])
+
+
+@cache
+def _vocabulary() -> _Vocabulary:
+    import pickle
+
+    from babel import localedata
+
+    known = _Vocabulary(defaultdict(dict), defaultdict(set), defaultdict(dict))
+    rules: dict[str, Any] = {}
+    for locale in sorted(localedata.locale_identifiers()):
+        # Babel's own loader would keep all of every locale, 150 MB of it.
+        with open(localedata.resolve_locale_filename(locale), "rb") as stream:  # noqa: PTH123
+            data = pickle.load(stream)
+        language = locale.partition("_")[0]
+        rules[language] = data.get("day_period_rules", {}).get(None) or rules.get(language, {})
+        for month, name in _names(data, "months", ("abbreviated", "wide")):
+            if not any(map(str.isdigit, name)):
+                known.months["".join(words_in(name))][language] = month
+        for _, name in _names(data, "days", ("abbreviated", "wide")):
+            known.weekdays["".join(words_in(name))].add(language)
+        for period, name in _names(data, "day_periods", ("narrow", "abbreviated", "wide")):
+            rule = _HALVES.get(period) or next(iter(rules[language].get(period, ())), None)
+            phrase = "".join(words_in(name))
+            # A lone Latin or Cyrillic letter is more often a word like "à" or "в".
+            if rule and (len(phrase) > 1 or phrase > "\u0530"):
+                meanings = known.periods[phrase]
+                # One word can mean both "p.m." and "afternoon", and the wider meaning holds.
+                if period in _HALVES or meanings.get(language) not in _HALVES.values():
+                    meanings[language] = rule
+    return known
+
+
+def _names(data: Any, kind: str, widths: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
+    # What a locale inherits is an alias object here, and is read where it is defined.
+    for by_width in data.get(kind, {}).values():
+        for names in map(by_width.get, widths) if isinstance(by_width, dict) else ():
+            if isinstance(names, dict):
+                yield from ((key, name) for key, name in names.items() if isinstance(name, str))
