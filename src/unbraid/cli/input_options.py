@@ -38,10 +38,15 @@ _OPTIONS = (
         help="How to read a date like 03/04/24, where the file does not show it.",
     ),
     click.option(
+        "--pattern",
+        metavar="REGEX",
+        help=r"Read any other log: '(?P<time>\S+) (?P<author>\w+): (?P<text>.*)'.",
+    ),
+    click.option(
         "--bot", "bots", metavar="NAME", multiple=True, help="An author that is a bot. Repeatable."
     ),
 )
-_SETTINGS = ("format", "channels", "since", "until", "columns", "date_order", "bots")
+_SETTINGS = ("format", "channels", "since", "until", "columns", "date_order", "pattern", "bots")
 
 ignore_replies_option = click.option(
     "--ignore-replies", is_flag=True, help="Hide the source's own reply links."
