@@ -12,6 +12,14 @@ from unbraid.methods.choose import load_method
 _SUBJECTS = ("wifi", "docker", "backup", "printer", "grub", "sound", "swap", "fonts")
 
 
+JOINS = {"conversation_id": 1}
+
+
+def in_turn(*responses, then=JOINS):
+    responses = iter(responses)
+    return lambda call: next(responses, then)
+
+
 def braided(count, seed=0, channel=""):
     """Three conversations at a time. Each message's label is the id of its conversation's first."""
     chance = random.Random(seed)

@@ -1,6 +1,7 @@
 """A loopback server that speaks OpenAI's chat protocol, and an answerer that knows the labels."""
 
 import json
+import math
 import re
 import threading
 from collections import Counter, defaultdict
@@ -99,7 +100,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_LINE = re.compile(rf"(?:\[(\w+)\] )?(?:[\d-]+ )??(?:(\d\d:\d\d) )?({_STRING}): ({_STRING})")
+_LINE = re.compile(
+    r"(?:\[(\w+)\] |\(([\w ]+)\) )?"
+    r"(?:(?:[\d-]+ )??(\d\d:\d\d) |now |<?\d+ \w+ (?:ago|later) )?"
+    rf"({_STRING}): ({_STRING})"
+)
 
 
 @dataclass
@@ -109,6 +114,7 @@ class Line:
     clock: str | None
     author: str
     text: str
+    note: str | None  # In the hybrid's latest messages: where the line was placed.
 
 
 def lines_of(call):
@@ -117,9 +123,11 @@ def lines_of(call):
     for line in call.text.splitlines():
         if heading := re.fullmatch(r"Conversation (\d+):", line):
             conversation = int(heading[1])
+        elif not line:
+            conversation = None
         elif match := _LINE.fullmatch(line):
-            author, text = json.loads(match[3]), json.loads(match[4])
-            lines.append(Line(conversation, match[1], match[2], author, text))
+            author, text = json.loads(match[4]), json.loads(match[5])
+            lines.append(Line(conversation, match[1], match[3], author, text, match[2]))
     return lines
 
 
@@ -127,10 +135,11 @@ class Oracle:
     """Answers every method's questions from the messages' labels, and sees only the prompt."""
 
     def __init__(self, messages):
-        self._known = defaultdict(list)
-        for message in messages:
+        self._spoken = [message for message in messages if not message.system]
+        self._by_author = defaultdict(list)
+        for position, message in enumerate(self._spoken):
             clock = message.time and f"{message.time:%H:%M}"
-            self._known[clock, message.author].append((_squeezed(message.text), message.label))
+            self._by_author[message.author].append((position, clock, _squeezed(message.text)))
 
     def __call__(self, call):
         if "action" in call.fields:
@@ -139,19 +148,37 @@ class Oracle:
         if not call.fields:
             return f"I compared the conversations.\nDecision: {json.dumps(self._mend(lines))}"
         *earlier, last = lines
-        label = self._label(last)
-        same = [line for line in earlier if label is not None and self._label(line) == label]
+        now = self._position(last, [line for line in earlier if line.note])
+        label = self._label(last, now)
+        listed = [line for line in earlier if not line.note]
+        same = [line for line in listed if label and self._label(line, now - 1) == label]
         if "response_to" in call.fields:
             return {"response_to": int((same or [last])[-1].id)}
         votes = Counter(line.conversation for line in reversed(same))
         return {"conversation_id": max(votes, key=votes.get, default=0)}
 
-    def _label(self, line):
-        start, _, end = _squeezed(line.text).partition("…")
-        said = self._known[line.clock, line.author]
-        exact = [label for text, label in said if text == _squeezed(line.text)]
-        near = [label for text, label in said if text.startswith(start) and text.endswith(end)]
-        return next(reversed(exact or near), None)
+    def _positions(self, line):
+        """Of the messages that a line may stand for."""
+        shown = _squeezed(line.text)
+        start, _, end = shown.partition("…")
+        said = [
+            (position, text)
+            for position, clock, text in self._by_author[line.author]
+            if line.clock in (None, clock)
+        ]
+        exact = [position for position, text in said if text == shown]
+        return exact or [at for at, text in said if text.startswith(start) and text.endswith(end)]
+
+    def _position(self, line, around):
+        """People repeat themselves, so the hybrid's line is known by the one before it."""
+        positions = self._positions(line)
+        before = [other for other in around if other.note not in ("to place", "not placed yet")]
+        after = {position + 1 for other in before[-1:] for position in self._positions(other)}
+        return max(after.intersection(positions) or positions, default=len(self._spoken))
+
+    def _label(self, line, latest=math.inf):
+        positions = [position for position in self._positions(line) if position <= latest]
+        return self._spoken[positions[-1]].label if positions else None
 
     def _mend(self, lines):
         """Move the first utterance that is not with the earlier ones of its label."""

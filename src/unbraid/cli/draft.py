@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
-from unbraid.cli.llm_options import given, llm_options
-from unbraid.cli.method_options import method_options
+from unbraid.cli.llm_options import llm_options
+from unbraid.cli.method_options import method_options, method_settings
 from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import answers_from_option, at_option, settings_option
@@ -47,7 +47,7 @@ def command(
     with open_output(output, files) as out:
         result = draft(
             files[0] if len(files) == 1 else files,
-            short_prompt=given("method").get("short_prompt", DEFAULT_SHORT_PROMPT),
+            short_prompt=method_settings().get("short_prompt", DEFAULT_SHORT_PROMPT),
             progress=show_progress,
             **choices,
             **reading,

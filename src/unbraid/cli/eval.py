@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unbraid.cli.input_options import input_options
-from unbraid.cli.llm_options import given
-from unbraid.cli.method_options import dry_run_option, method_options
+from unbraid.cli.method_options import any_method_option, dry_run_option, method_options
 from unbraid.cli.progress import show_progress
 from unbraid.methods.base import Method
 
@@ -56,7 +55,7 @@ def command(
     """Score a method on labelled logs, beside a trivial baseline."""
     from unbraid.evaluation.run import evaluate
 
-    if predictions is not None and (given("method") or given("llm")):
+    if predictions is not None and any_method_option():
         raise click.UsageError("--predictions is scored as it is, so it takes no method options.")
     report = evaluate(
         path, method, protocol=protocol, predictions=predictions, progress=show_progress, **reading

@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
+
+from unbraid.llm.settings import LLMSettings
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
@@ -13,24 +16,34 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 Command = Callable[..., None]
 
+# A command's argument `llm` is the open LLM, so click knows the option by another name.
+_PARAMETERS = {name: name for name in LLMSettings.__annotations__} | {"llm": "llm_name"}
 
-def setting(group: str, *names: str, **attributes: Any) -> Callable[[Command], Command]:
-    """An option that is gathered for `given` when the user gives it, not passed to the command.
 
-    The library keeps the defaults, and so can tell which settings were asked for.
+@dataclass
+class _Opened:
+    """The running command's LLM, which its method and its drafts share."""
+
+    llm: "LLM | None" = None
+
+
+def given(names: Iterable[str]) -> dict[str, Any]:
+    """Those of the running command's options that the user gave.
+
+    They have no defaults here. The library keeps those, and so can tell what was asked for.
     """
-
-    def gather(context: click.Context, option: click.Parameter, value: Any) -> None:
-        if value is not None and value is not False:
-            context.meta.setdefault(f"unbraid.{group}", {})[option.name] = value
-
-    return click.option(*names, expose_value=False, callback=gather, **attributes)
+    values = {name: click.get_current_context().params.get(name) for name in names}
+    return {key: value for key, value in values.items() if value is not None and value is not False}
 
 
-def given(group: str) -> dict[str, Any]:
-    """The settings of a group that the user gave, under their Python names."""
-    settings: dict[str, Any] = click.get_current_context().meta.setdefault(f"unbraid.{group}", {})
-    return settings
+def llm_settings() -> LLMSettings:
+    """The LLM's settings that the user gave."""
+    values = given(_PARAMETERS.values())
+    return cast(LLMSettings, {key: values[p] for key, p in _PARAMETERS.items() if p in values})
+
+
+def without_llm_settings(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if key not in _PARAMETERS.values()}
 
 
 def add_options(command: Command, options: Iterable[Callable[[Command], Command]]) -> Command:
@@ -40,34 +53,30 @@ def add_options(command: Command, options: Iterable[Callable[[Command], Command]
 
 
 _OPTIONS = (
-    setting("llm", "--llm", metavar="NAME", help="A model on OpenAI or at --base-url."),
-    setting(
-        "llm",
+    click.option("--llm", "llm_name", metavar="NAME", help="A model on OpenAI or at --base-url."),
+    click.option(
         "--base-url",
         metavar="URL",
         help="A server that is compatible with OpenAI's. Its key goes in UNBRAID_API_KEY.",
     ),
-    setting(
-        "llm",
+    click.option(
         "--local-llm",
         metavar="NAME",
         help="A Hugging Face name or a folder, run in this process.",
     ),
-    setting(
-        "llm",
+    click.option(
         "--cache-dir",
         metavar="DIR",
         help="Where LLM answers are kept.  [default: ~/.cache/unbraid]",
     ),
-    setting("llm", "--no-cache", is_flag=True, help="Neither use nor keep LLM answers."),
-    setting(
-        "llm", "--prompt-tokens", type=int, help="The most chat in one prompt.  [default: 3000]"
+    click.option("--no-cache", is_flag=True, help="Neither use nor keep LLM answers."),
+    click.option("--prompt-tokens", type=int, help="The most chat in one prompt.  [default: 3000]"),
+    click.option("--llm-parallel", type=int, help="Calls to make at once.  [default: 4]"),
+    click.option(
+        "--llm-timeout", type=float, help="Seconds for one call.  [default: 120, or 30 when live]"
     ),
-    setting("llm", "--llm-parallel", type=int, help="Calls to make at once.  [default: 4]"),
-    setting("llm", "--llm-timeout", type=float, help="Seconds for one call.  [default: 120]"),
-    setting("llm", "--llm-retries", type=int, help="Retries of a failed call.  [default: 6]"),
-    setting(
-        "llm",
+    click.option("--llm-retries", type=int, help="Retries of a failed call.  [default: 10]"),
+    click.option(
         "--reasoning-model",
         is_flag=True,
         help="The LLM thinks before it answers: send it no temperature and no token limit.",
@@ -91,7 +100,7 @@ def llm_options(command: Command) -> Command:
 
     @wraps(command)
     def with_llm(**arguments: Any) -> None:
-        command(llm=chosen_llm(), **arguments)
+        command(llm=chosen_llm(), **without_llm_settings(arguments))
 
     vars(with_llm)["takes_llm"] = True
     return add_llm_settings(with_llm)
@@ -105,16 +114,15 @@ def command_takes_llm() -> bool:
 def chosen_llm() -> "LLM | None":
     """The LLM that the options name. What it used is reported as the command ends."""
     context = click.get_current_context()
-    settings = given("llm").copy()
-    named = settings.keys() & {"llm", "base_url", "local_llm", "dry_run"}
-    if named and "unbraid.open_llm" not in context.meta:
+    opened, settings = context.ensure_object(_Opened), llm_settings()
+    if opened.llm is None and settings.keys() & {"llm", "base_url", "local_llm", "dry_run"}:
         from unbraid.llm.choose import open_llm
 
-        if "llm" in settings and given("method").get("method") == "perplexity":
+        if "llm" in settings and context.params.get("method_name") == "perplexity":
             settings.pop("local_llm", None)  # That one is for perplexity.
-        llm = context.meta["unbraid.open_llm"] = open_llm(**settings)
+        llm = opened.llm = open_llm(**settings)
         context.call_on_close(lambda: _report_usage(llm))
-    return context.meta.get("unbraid.open_llm")
+    return opened.llm
 
 
 def _report_usage(llm: "LLM") -> None:

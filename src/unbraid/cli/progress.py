@@ -1,20 +1,70 @@
 """Progress on standard error, for runs long enough to need it."""
 
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sized
+from itertools import chain
 from typing import TypeVar
 
+import click
+
 Item = TypeVar("Item")
+
+_QUIET_SECONDS = 2.0
+_SECONDS_BETWEEN_DRAWINGS = 0.2
 
 
 def show_progress(
     items: Iterable[Item], unit: str = "messages", total: int | None = None
-) -> Iterable[Item]:
-    """The same items. A count appears after two seconds, and stays brief in a log file."""
-    from tqdm import tqdm
+) -> Iterator[Item]:
+    """The same items. After two seconds a terminal gets a bar, and a log file a few lines."""
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    started = time.monotonic()
+    counted = enumerate(items)
+    for count, item in counted:
+        if time.monotonic() - started >= _QUIET_SECONDS:
+            show = _with_bar if sys.stderr.isatty() else _with_lines
+            yield from show(chain([(count, item)], counted), unit, total, started)
+            return
+        yield item
 
-    interval = 0.2 if sys.stderr.isatty() else 2.0
-    counted: Iterable[Item] = tqdm(
-        items, total=total, unit=f" {unit}", delay=2, mininterval=interval, leave=False
-    )
-    return counted
+
+def _with_bar(
+    counted: Iterable[tuple[int, Item]], unit: str, total: int | None, started: float
+) -> Iterator[Item]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    columns = ["{task.description}", BarColumn(), *[TimeRemainingColumn()] * bool(total)]
+    # It is drawn only from here, never by a thread while the caller prints its results.
+    with Progress(
+        *columns,  # type: ignore[arg-type]
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+    ) as bar:
+        task, due = bar.add_task("", total=total), 0.0
+        for count, item in counted:
+            if (now := time.monotonic()) >= due:
+                due = now + _SECONDS_BETWEEN_DRAWINGS
+                status = _status(count, unit, total, now - started)
+                bar.update(task, completed=count, description=status, refresh=True)
+            yield item
+
+
+def _with_lines(
+    counted: Iterable[tuple[int, Item]], unit: str, total: int | None, started: float
+) -> Iterator[Item]:
+    due = 0.0
+    for count, item in counted:
+        if (seconds := time.monotonic() - started) >= due:
+            due = seconds + min(seconds, 60)
+            click.echo(_status(count, unit, total, seconds), err=True)
+        yield item
+
+
+def _status(count: int, unit: str, total: int | None, seconds: float) -> str:
+    of = f" of {total:,}" if total else ""
+    return f"{count:,}{of} {unit} in {seconds:,.0f} s"

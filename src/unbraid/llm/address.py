@@ -21,6 +21,12 @@ class Address:
     key_variable: str
     key: str = field(repr=False)
 
+    @property
+    def headers(self) -> dict[str, str]:
+        """Those that say who is asking."""
+        headers = _openai_headers() if self.is_openai else {}
+        return headers | ({"authorization": f"Bearer {self.key}"} if self.key else {})
+
 
 def find_address(base_url: str | None, api_key: str | None = None) -> Address:
     """OpenAI's key goes to OpenAI alone, and any other server gets only a key meant for it."""
@@ -40,6 +46,22 @@ def find_address(base_url: str | None, api_key: str | None = None) -> Address:
         raise UnbraidError(f"{variable} holds a character that no key has. Set it again.")
     is_here = is_loopback(host) or bool(_SHORT_LOOPBACK.fullmatch(host))
     return Address(url, is_openai, is_here, variable, key)
+
+
+def _openai_headers() -> dict[str, str]:
+    """From the variables that OpenAI's own libraries read."""
+    lines = [
+        f"OpenAI-Organization: {os.environ.get('OPENAI_ORG_ID', '')}",
+        f"OpenAI-Project: {os.environ.get('OPENAI_PROJECT_ID', '')}",
+        *os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines(),
+    ]
+    if not all(line.isascii() and line.strip().isprintable() for line in lines):
+        raise UnbraidError(
+            "OPENAI_ORG_ID, OPENAI_PROJECT_ID or OPENAI_CUSTOM_HEADERS holds a character that "
+            "no header has. Set it again."
+        )
+    pairs = (line.partition(":") for line in lines)
+    return {name.strip().lower(): value.strip() for name, _, value in pairs if value.strip()}
 
 
 def _scheme_and_host(url: str) -> tuple[str, str]:

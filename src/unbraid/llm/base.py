@@ -5,23 +5,28 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from unbraid.errors import UnbraidError
+from unbraid.retrying import Transient
+
+# "refused" is the model's own choice, and "filtered" that of a content filter in front of it.
+Ending = Literal["complete", "cut off", "refused", "filtered"]
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A system turn and a user turn, to be answered at temperature 0."""
+    """A system turn and a user turn."""
 
     instructions: str
     text: str  # Chat goes here and nowhere else, each piece through `quoting.quote`.
     max_tokens: int
     # The JSON Schema of the answer: a flat object whose fields are integers or string enums.
     schema: dict[str, Any] | None = None
+    temperature: float = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
-    ending: Literal["complete", "cut off", "refused"] = "complete"
+    ending: Ending = "complete"
     # None where the model does not say.
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -29,6 +34,10 @@ class Reply:
 
 class PromptTooLong(UnbraidError):
     """The prompt does not fit in the model's context. A shorter one might."""
+
+
+class Crowded(Transient):
+    """The model's context is full, but might not be with fewer requests at once."""
 
 
 class ChatModel(ABC):
@@ -42,4 +51,4 @@ class ChatModel(ABC):
 
     @abstractmethod
     def complete(self, request: Request) -> Reply:
-        """Answer, or raise `UnbraidError` for a fault that trying again will not mend."""
+        """Try once. Raise `Transient` if another try may succeed, or else `UnbraidError`."""

@@ -6,9 +6,11 @@ from unbraid.errors import UnbraidError
 from unbraid.llm.address import find_address
 from unbraid.llm.base import ChatModel
 from unbraid.llm.cache import Cache, default_folder
-from unbraid.llm.client import LLM, PROMPT_TOKENS
+from unbraid.llm.calls import RETRIES
+from unbraid.llm.client import LIVE_TIMEOUT, LLM, PROMPT_TOKENS
 from unbraid.llm.served import ServedModel
 
+_TIMEOUT = 120.0
 HOW_TO_NAME_ONE = (
     "Name one with --llm NAME (and --base-url URL, unless it is on OpenAI), "
     "or with --local-llm NAME."
@@ -25,8 +27,8 @@ def open_llm(
     no_cache: bool = False,
     prompt_tokens: int = PROMPT_TOKENS,
     llm_parallel: int = 4,
-    llm_timeout: float = 120,
-    llm_retries: int = 6,
+    llm_timeout: float | None = None,
+    llm_retries: int = RETRIES,
     reasoning_model: bool = False,
     dry_run: bool = False,
 ) -> LLM:
@@ -44,7 +46,7 @@ def open_llm(
         raise UnbraidError(
             "--prompt-tokens must be at least 200, --llm-parallel 1 and --llm-retries 0."
         )
-    if not 0 < llm_timeout <= 86_400:
+    if llm_timeout is not None and not 0 < llm_timeout <= 86_400:
         raise UnbraidError("--llm-timeout must be above 0 seconds, and at most a day.")
     if dry_run and not local_llm:
         llm = llm or "an unnamed model"
@@ -54,8 +56,7 @@ def open_llm(
             llm,
             find_address(base_url, api_key),
             parallel=llm_parallel,
-            timeout=llm_timeout,
-            retries=llm_retries,
+            timeout=llm_timeout or _TIMEOUT,
             reasoning=reasoning_model,
         )
     elif local_llm:
@@ -67,4 +68,11 @@ def open_llm(
     cache = None if no_cache else Cache(cache_dir or default_folder(), model)
     if cache and dry_run and not cache.path.exists():
         cache = None
-    return LLM(model, cache, prompt_tokens=prompt_tokens, dry_run=dry_run)
+    return LLM(
+        model,
+        cache,
+        prompt_tokens=prompt_tokens,
+        retries=llm_retries,
+        live_timeout=llm_timeout or LIVE_TIMEOUT,
+        dry_run=dry_run,
+    )

@@ -96,7 +96,7 @@ class LocalModel(ChatModel):
             if request.schema:
                 text, complete = writer.write_object(request.schema), True
             else:
-                text, complete = writer.write_text(request.max_tokens)
+                text, complete = writer.write_text(request.max_tokens, request.temperature)
         written = len(writer.tokens) - len(prompt)
         return Reply(text, "complete" if complete else "cut off", len(prompt), written)
 

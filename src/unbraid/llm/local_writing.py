@@ -1,10 +1,12 @@
-"""Greedy decoding: free text, or a JSON object that can only fit its schema."""
+"""Decoding: free text, or a JSON object that can only fit its schema."""
 
 import json
 from collections.abc import Iterable
 from typing import Any
 
 import torch
+
+from unbraid.llm.waiting import check
 
 _MOST_DIGITS = 9
 
@@ -19,12 +21,14 @@ class Writer:
         self._cache = None
         self._tokens_cached = 0
 
-    def write_text(self, max_tokens: int) -> tuple[str, bool]:
+    def write_text(self, max_tokens: int, temperature: float = 0) -> tuple[str, bool]:
         """The text, and whether the model ended it by itself."""
         stated = self._network.generation_config.eos_token_id
         endings = {self._tokenizer.eos_token_id, *(stated if type(stated) is list else [stated])}
         start = len(self.tokens)
-        while len(self.tokens) < start + max_tokens and (token := self._next()) not in endings:
+        while len(self.tokens) < start + max_tokens:
+            if (token := self._next(temperature=temperature)) in endings:
+                break
             self.tokens.append(token)
         written = self.tokens[start:]
         return self._tokenizer.decode(written, skip_special_tokens=True), len(written) < max_tokens
@@ -65,13 +69,16 @@ class Writer:
         return int(number)
 
     @torch.inference_mode()
-    def _next(self, allowed: Iterable[int] | None = None) -> int:
-        """The likeliest next token. Call it only after adding tokens."""
+    def _next(self, allowed: Iterable[int] | None = None, temperature: float = 0) -> int:
+        """The likeliest next token, or a sampled one. Call it only after adding tokens."""
+        check()
         unread = torch.tensor([self.tokens[self._tokens_cached :]], device=self._network.device)
         output = self._network(unread, cache=self._cache, use_cache=True, logits_to_keep=1)
         self._cache = output.get("cache")
         self._tokens_cached = 0 if self._cache is None else len(self.tokens)
         logits = output.logits[0, -1]
+        if temperature:
+            return int((logits.float() / temperature).softmax(0).multinomial(1))
         if allowed is None:
             return int(logits.argmax())
         tokens = sorted(allowed)

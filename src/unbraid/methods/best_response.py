@@ -3,26 +3,8 @@
 from typing import Any
 
 from unbraid.llm.question import Question, Unusable
-from unbraid.methods.asking import MessageByMessage
 from unbraid.methods.base import Stretch
-from unbraid.methods.transcript import LINE_FORMAT
-
-_EXAMPLES = 'Example answers: {"response_to": 1}, {"response_to": 14}, {"response_to": 37}'
-_INSTRUCTIONS = {
-    "chat": (
-        "You are given a chat log in which every message has its own id in square brackets, and "
-        "then the message that comes next. Which earlier message does the next one reply to or "
-        "follow up? Answer with a JSON object that holds that message's id. If the next message "
-        "appears to open a conversation of its own, or is only a system message, answer with its "
-        f"own id.\n{LINE_FORMAT}\n{_EXAMPLES}"
-    ),
-    "script": (
-        "You are given a dialogue in which every line has its own id in square brackets, and then "
-        "the line that is spoken next. Which earlier line does the next one reply to or follow "
-        "up? Answer with a JSON object that holds that line's id. If the next line appears to "
-        f"open a conversation of its own, answer with its own id.\n{LINE_FORMAT}\n{_EXAMPLES}"
-    ),
-}
+from unbraid.methods.message_by_message import MessageByMessage
 
 
 class BestResponse(MessageByMessage):
@@ -37,4 +19,4 @@ class BestResponse(MessageByMessage):
             return shown[number - 1]
 
         text = "\n".join(["Earlier messages:", *earlier, "", "Next message:", last])
-        return Question(_INSTRUCTIONS[self.wording], text, {"response_to": int}, read)
+        return Question(self.prompts["best-response"], text, {"response_to": int}, read)

@@ -1,17 +1,17 @@
 """Build a method from its name and settings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from unbraid.errors import UnbraidError
+from unbraid.llm.settings import CallSettings
 from unbraid.methods.base import Method
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
 
-_ASKING = ("best-response", "direct-assignment", "hybrid")
+_LLM_METHODS = ("best-response", "direct-assignment", "hybrid")
 METHOD_NAMES = ("model", "best-response", "direct-assignment", "perplexity", "hybrid")
-WORDINGS = ("chat", "script")
 _LONGEST_WINDOW = 2000
 
 
@@ -24,6 +24,7 @@ def load_method(
     llm: "str | LLM | None" = None,
     local_llm: str | Path | None = None,
     wording: str | None = None,
+    prompts: str | Path | None = None,
     llm_window: int | None = None,
     llm_share: float | None = None,
     critic: bool = False,
@@ -31,12 +32,14 @@ def load_method(
     perplexity_rule: str | None = None,
     perplexity_threshold: float | None = None,
     short_prompt: str | None = None,
-    **llm_settings: Any,
+    **llm_settings: Unpack[CallSettings],
 ) -> Method:
     """The method called `name`. The settings are those of the command line.
 
     `llm` is a model's name, with the `llm_settings` of `open_llm`, or what `open_llm` returned.
     """
+    for key in llm_settings.keys() - CallSettings.__optional_keys__:
+        raise TypeError(f"load_method() got an unexpected keyword argument '{key}'")
     if name not in METHOD_NAMES:
         raise UnbraidError(f'There is no method "{name}". Choose from {", ".join(METHOD_NAMES)}.')
     asks, perplexity = asks_an_llm(name, critic), name == "perplexity"
@@ -62,16 +65,21 @@ def load_method(
         _refuse("applies only to --critic", critic_steps=critic_steps)
     if not asks:
         _refuse(
-            f"does nothing with --method {name}. Add --critic, or choose {' or '.join(_ASKING)}",
+            f"does nothing with --method {name}. "
+            f"Add --critic, or choose {' or '.join(_LLM_METHODS)}",
             llm=llm,
             local_llm=None if perplexity else local_llm,
             wording=wording,
+            prompts=prompts,
             # A script may well name its cache folder whatever the method.
             **{key: value for key, value in llm_settings.items() if "cache" not in key},
         )
-    _check_values(wording, llm_window, llm_share, critic_steps)
+    _check_values(llm_window, llm_share, critic_steps)
 
     if asks:
+        from unbraid.methods.prompts import load_prompts
+
+        instructions = load_prompts(wording or "chat", prompts)
         chat_llm = _open(llm, None if perplexity and llm else local_llm, llm_settings)
     if perplexity:
         from unbraid.methods.perplexity import Perplexity
@@ -84,13 +92,13 @@ def load_method(
         from unbraid.methods.model import Model
 
         method = Model(model, workers=workers, cluster=cluster)
-    if name in _ASKING:
-        settings = _given(wording=wording, window=llm_window, share=llm_share)
-        method = _asking_method(name)(chat_llm, method, **settings)
+    if name in _LLM_METHODS:
+        settings = _given(prompts=instructions, window=llm_window, share=llm_share)
+        method = _llm_method(name)(chat_llm, method, **settings)
     if critic:
         from unbraid.methods.critic import Critic
 
-        method = Critic(method, chat_llm, **_given(wording=wording, steps=critic_steps))
+        method = Critic(method, chat_llm, prompts=instructions, **_given(steps=critic_steps))
     return method
 
 
@@ -100,18 +108,18 @@ def as_method(method: str | Method) -> Method:
 
 
 def asks_an_llm(name: str, critic: bool) -> bool:
-    return critic or name in _ASKING
+    return critic or name in _LLM_METHODS
 
 
-def _asking_method(name: str) -> Any:
+def _llm_method(name: str) -> Any:
     from unbraid.methods.best_response import BestResponse
     from unbraid.methods.direct_assignment import DirectAssignment
     from unbraid.methods.hybrid import Hybrid
 
-    return dict(zip(_ASKING, (BestResponse, DirectAssignment, Hybrid), strict=True))[name]
+    return dict(zip(_LLM_METHODS, (BestResponse, DirectAssignment, Hybrid), strict=True))[name]
 
 
-def _open(llm: "str | LLM | None", local_llm: str | Path | None, settings: dict[str, Any]) -> "LLM":
+def _open(llm: "str | LLM | None", local_llm: str | Path | None, settings: CallSettings) -> "LLM":
     from unbraid.llm.choose import open_llm
 
     if llm is None or isinstance(llm, str):
@@ -120,11 +128,7 @@ def _open(llm: "str | LLM | None", local_llm: str | Path | None, settings: dict[
     return llm
 
 
-def _check_values(
-    wording: str | None, window: int | None, share: float | None, steps: int | None
-) -> None:
-    if wording is not None and wording not in WORDINGS:
-        raise UnbraidError(f'There is no wording "{wording}". Choose {" or ".join(WORDINGS)}.')
+def _check_values(window: int | None, share: float | None, steps: int | None) -> None:
     if window is not None and not 1 <= window <= _LONGEST_WINDOW:
         raise UnbraidError(f"--llm-window must be from 1 to {_LONGEST_WINDOW:,} messages.")
     if share is not None and not 0 <= share <= 1:

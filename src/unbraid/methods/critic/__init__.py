@@ -6,15 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from unbraid.llm.client import LLM
-from unbraid.methods.asking import CHUNK, Asking, part_of
 from unbraid.methods.base import Method, Stretch
 from unbraid.methods.critic.assignment import Assignment
 from unbraid.methods.critic.step import next_assignment
+from unbraid.methods.llm_method import CHUNK, LLMMethod, part_of, with_copies
+from unbraid.methods.prompts import Prompts
 
 STEPS = 20
 
 
-class Critic(Asking):
+class Critic(LLMMethod):
     """Reviews each channel in chunks of 50 messages, with the chunk before as context.
 
     A chunk is reviewed once, when `method` has had its look-ahead for all of it. Until then a
@@ -25,26 +26,27 @@ class Critic(Asking):
     _otherwise = "the critic ended its review there"
 
     def __init__(
-        self, method: Method, llm: LLM, *, wording: str = "chat", steps: int = STEPS
+        self, method: Method, llm: LLM, *, prompts: Prompts | None = None, steps: int = STEPS
     ) -> None:
-        super().__init__(llm, wording)
+        super().__init__(llm, prompts)
         self.method = method
         self.steps = steps
         self.history = max(method.history, CHUNK)
         # So a chunk is ready for review just when the engine settles its first message.
         self.look_ahead = CHUNK - 1 + method.look_ahead
-        self._one_at_a_time = nullcontext() if isinstance(method, Asking) else threading.Lock()
+        self._one_at_a_time = nullcontext() if isinstance(method, LLMMethod) else threading.Lock()
 
     def place(self, stretch: Stretch) -> None:
+        if isinstance(self.method, LLMMethod):
+            self.method.live = self.live
         total = len(stretch.messages)
         first = stretch.start + -(stretch.offset + stretch.start) % CHUNK
         placed = next((i for i in range(first, total) if not stretch.messages[i].thread), total)
         open_from = placed - self.method.look_ahead
         while first < (total if stretch.last else total - self.look_ahead):
             stop = min(first + CHUNK, total)
-            # The engine passes a message on once it has a thread, so drafts are made on copies.
             chunk = part_of(stretch, first, stop, self.history, self.method.look_ahead)
-            draft = _with_copies(chunk)
+            draft = with_copies(chunk)
             self._place_roughly(replace(draft, start=draft.start + max(open_from - first, 0)))
             self._review(Assignment.of(draft)).apply_to(chunk)
             first = stop
@@ -65,19 +67,6 @@ class Critic(Asking):
         seen: set[tuple[int, ...]] = set()
         while assignment.state not in seen and len(seen) < self.steps:
             seen.add(assignment.state)
-            mended = self.llm.within_context(
-                partial(next_assignment, self.llm, assignment, self.wording)
-            )
-            self._count(answered=mended is not None)
+            mended = self._answer(partial(next_assignment, self.llm, assignment, self.prompts))
             assignment = mended or assignment
         return assignment
-
-
-def _with_copies(stretch: Stretch) -> Stretch:
-    """The stretch with copies in place of the messages that are to be placed."""
-    copies = {id(message): message.copy() for message in stretch.messages[stretch.start :]}
-    return replace(
-        stretch,
-        messages=[copies.get(id(message), message) for message in stretch.messages],
-        anchors=[copies.get(id(anchor), anchor) for anchor in stretch.anchors],
-    )

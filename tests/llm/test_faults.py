@@ -1,13 +1,12 @@
 """What goes wrong with servers, and who gets which key."""
 
 import itertools
-import logging
 import socket
 import threading
 
 import pytest
 
-from llm_helpers import braided, labels, said, split_with, threads
+from llm_helpers import JOINS, braided, in_turn, labels, said, split_with, threads
 from llm_server import LLMServer, Oracle, Response, completion, failure, lines_of
 from unbraid import stream
 from unbraid.errors import UnbraidError
@@ -15,7 +14,6 @@ from unbraid.llm.address import find_address
 from unbraid.llm.choose import open_llm
 from unbraid.methods.choose import load_method
 
-JOINS = {"conversation_id": 1}
 PAIR = said("one", "two")
 UNUSABLE = {
     "refusal": completion(None, refusal="I can't help with that."),
@@ -32,27 +30,17 @@ PAST_THE_CONTEXT = {
     ),
     "OpenAI": failure(400, "Your input is too large.", code="context_length_exceeded"),
     "vLLM": failure(400, "'max_completion_tokens' is too large: maximum context length is 512"),
+    "newer vLLM": Response(
+        400,
+        {"object": "error", "message": "The prompt is longer than the maximum model length of 512"},
+    ),
+    "Gemini": Response(
+        400, [{"error": {"message": "The input token count (600) exceeds the maximum allowed"}}]
+    ),
 }
 
 
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The pauses between retries, which are noted and not taken."""
-    waits = []
-    monkeypatch.setattr("unbraid.llm.served.pause", waits.append)
-    return waits
-
-
-@pytest.fixture
-def notes(caplog, monkeypatch):
-    # The command line, in other tests, stops the package's notes from reaching the root logger.
-    monkeypatch.setattr(logging.getLogger("unbraid"), "propagate", True)
-    return caplog
-
-
-def in_turn(*responses, then=JOINS):
-    responses = iter(responses)
-    return lambda call: next(responses, then)
+pytestmark = pytest.mark.usefixtures("waits")
 
 
 def test_rate_limits_and_server_errors_are_retried_with_growing_pauses(waits):
@@ -91,7 +79,7 @@ def test_a_server_that_always_times_out_stops_the_run():
         (failure(404, "no such model"), 1, "no such model.*Check --llm"),
         (failure(400, "response_format is unknown"), 1, "response_format is unknown"),
         (failure(429, headers={"Retry-After": "86400"}), 1, "limits the rate"),
-        (failure(503, "overloaded"), 7, "overloaded.*7 times"),
+        (failure(503, "overloaded"), 11, "overloaded.*11 times"),
         (Response(200, {}), 2, "not a chat completion"),
         (Response(200, '{"choices": ['), 2, "not a chat completion"),
         (Response(200, "<html>", {"Content-Type": "text/html"}), 2, "not a chat completion"),
@@ -144,13 +132,14 @@ def test_a_server_that_never_answers_usably_is_an_error_until_it_is_mended(count
 
 
 @pytest.mark.parametrize("kind", PAST_THE_CONTEXT)
-def test_a_prompt_past_the_context_is_shortened(kind):
+def test_a_prompt_past_the_context_is_shortened(kind, notes):
     def answer(call):
         return PAST_THE_CONTEXT[kind] if call.tokens > 450 else JOINS
 
     with LLMServer(answer) as server:
         assert threads(split_with(server, braided(20))) == ["0"] * 20
     assert sum(call.tokens > 450 for call in server.calls) < 4
+    assert "so they are shortened from 3,000 tokens" in notes.text
     assert "take 19" in lines_of(server.calls[-1])[-1].text
 
 
@@ -162,7 +151,7 @@ def test_a_context_too_small_for_any_prompt_stops_the_run():
 
 
 def test_a_server_that_reads_only_part_of_a_prompt_is_reported(notes):
-    with LLMServer(lambda call: completion("Hello.", prompt_tokens=512)) as server:
+    with LLMServer(lambda call: completion("Hello.", prompt_tokens=200)) as server:
         open_llm(**server.settings).write("Summarise.", "a long log " * 800)
     assert "cutting prompts short" in notes.text
 
@@ -172,7 +161,7 @@ def test_a_model_that_rejects_a_temperature_is_asked_without_one():
     with LLMServer(lambda call: rejection if "temperature" in call.body else JOINS) as server:
         assert threads(split_with(server, said(*"123"))) == ["a"] * 3
         split_with(server, PAIR, reasoning_model=True)
-    assert ["max_completion_tokens" in call.body for call in server.calls] == [True] + [False] * 3
+    assert ["max_tokens" in call.body for call in server.calls] == [True] + [False] * 3
 
 
 def test_one_channels_failure_stops_the_others_and_keeps_what_was_paid_for():

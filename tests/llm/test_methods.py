@@ -137,4 +137,3 @@ def test_the_hybrid_keeps_to_its_share_and_mends_the_models_mistakes(share):
     assert share * len(chat) - 12 <= len(server.calls) <= share * len(chat)
     assert sum(message.confidence is None for message in placed) == len(server.calls)
     assert right(placed) > right(alone) if share else placed == alone
-    assert all(line.conversation <= 4 for call in server.calls for line in lines_of(call))

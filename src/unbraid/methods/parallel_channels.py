@@ -3,10 +3,11 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from dataclasses import dataclass
 from queue import SimpleQueue
 
-from unbraid.llm.stopping import stop_signal
+from unbraid.llm.waiting import limit
 from unbraid.methods.base import Stretch
 
 # An export often holds one whole channel after another, so the next can be far ahead.
@@ -27,7 +28,7 @@ class _Job:
         return self.stretch.stop - self.stretch.start
 
 
-def side_by_side(
+def place_in_parallel(
     stretches: Iterable[Stretch], place: Callable[[Stretch], None], threads: int
 ) -> Iterator[Stretch]:
     """Yield each stretch once it is placed, in order. A channel's stretches never overlap."""
@@ -93,12 +94,13 @@ class _Workers:
             del self._lanes[job.lane]
 
     def _start(self, job: _Job) -> None:
-        threading.Thread(target=self._work, args=[job], daemon=True).start()
+        # In the caller's context, so that its deadline holds here too.
+        threading.Thread(target=copy_context().run, args=[self._work, job], daemon=True).start()
 
     def _work(self, job: _Job) -> None:
-        stop_signal.set(self._stop)
         try:
-            self._place(job.stretch)
+            with limit(stop=self._stop):
+                self._place(job.stretch)
         except BaseException as error:
             self._ended.put((job, error))
         else:
