@@ -65,7 +65,7 @@ def test_help_and_a_plain_split_load_nothing_heavy():
         lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         return {line.rpartition("|")[2].strip() for line in lines.split("\n")}
 
-    heavy = {"torch", "scipy", "sklearn", "openai", "fastapi", "distributed"}
+    heavy = {"torch", "scipy", "sklearn", "httpx2", "fastapi", "distributed"}
     assert not loaded("--help") & (heavy | {"numpy"})
     assert loaded("split", EXAMPLE) & (heavy | {"numpy"}) == {"numpy"}
 
