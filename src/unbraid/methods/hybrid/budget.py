@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
+from math import sqrt
 
 from unbraid.methods.base import Stretch
 from unbraid.methods.llm_method import with_copies
@@ -11,7 +12,6 @@ FOLLOWED_FOR = 20  # Followers are counted among this many later messages.
 _LEAST_DOUBT = 0.005  # Confidences have two decimals.
 _COMPARED_WITH = 200
 _EVENED_OUT_OVER = 30  # Messages over which calls that were saved or borrowed are made up.
-ALPHA = 1
 
 
 def expected_followers(model: Model, stretch: Stretch, stop: int) -> dict[int, float]:
@@ -52,8 +52,8 @@ class Budget:
     recent: deque[float] = field(default_factory=lambda: deque(maxlen=_COMPARED_WITH))
 
     def covers(self, confidence: float, followers: float, to_come: int) -> bool:
-        # How many messages the model is expected to misplace by this choice.
-        stake = round(max(1 - confidence, _LEAST_DOUBT) * (1 + followers) ** ALPHA, 4)
+        # On dev logs the root did better than the plain count, and than the doubt alone.
+        stake = round(max(1 - confidence, _LEAST_DOUBT) * sqrt(1 + followers), 4)
         rank = (sum(other > stake for other in self.recent) + 0.5) / (len(self.recent) + 1)
         self.recent.append(stake)
         rate = self.share + self.saved / min(_EVENED_OUT_OVER, to_come + 1)
