@@ -163,6 +163,83 @@ def zulip(folder, messages):
     return save(folder / "zulip.json", {"result": "success", "messages": records})
 
 
+def teams(folder, messages):
+    records = [
+        {
+            "id": m.id,
+            "messageType": "message",
+            "createdDateTime": m.time.isoformat(),
+            "from": {"user": {"id": _id(m.author), "displayName": m.author}},
+            "body": {"contentType": "html", "content": f"<p>{html.escape(m.text)}</p>"},
+            "chatId": "19:help@thread.v2",
+        }
+        for m in messages
+    ]
+    return save(folder / "help.json", {"value": records})
+
+
+def google_chat(folder, messages):
+    records = [
+        {
+            "creator": {"name": m.author, "email": f"{_id(m.author)}@example.org"},
+            "created_date": f"{m.time:%A, %B %d, %Y at %I:%M:%S\u202f%p} UTC",
+            "text": m.text,
+            "topic_id": f"t{m.id}",
+            "message_id": f"AAAA/t{m.id}/t{m.id}",
+        }
+        for m in messages
+    ]
+    save(folder / "Groups/Space AAAA/group_info.json", {"name": "help", "members": []})
+    save(folder / "Groups/Space AAAA/messages.json", {"messages": records})
+    return folder / "Groups"
+
+
+def messenger(folder, messages):
+    records = [
+        {
+            "sender_name": m.author.encode().decode("latin-1"),
+            "timestamp_ms": int(m.time.timestamp() * 1000),
+            "content": m.text.encode().decode("latin-1"),
+        }
+        for m in reversed(messages)
+    ]
+    chat = {"participants": [], "messages": records, "title": "help", "thread_path": "inbox/help_1"}
+    return save(folder / "help_1/message_1.json", json.dumps(chat, indent=2))
+
+
+def mattermost(folder, messages):
+    lines = [
+        {"type": "version", "version": 1},
+        {"type": "channel", "channel": {"team": "kiln", "name": "help", "type": "O"}},
+    ]
+    for m in messages:
+        post = {"team": "kiln", "channel": "help", "user": m.author, "message": m.text}
+        post["create_at"] = int(m.time.timestamp() * 1000) + int(m.id) % 1000
+        lines.append({"type": "post", "post": post})
+    return save(folder / "import.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+
+
+def telegram_html(folder, messages):
+    page = '<!DOCTYPE html>\n<html><div class="text bold">\nhelp\n</div><div class="history">\n'
+    page += "".join(
+        f'<div class="message default clearfix" id="message{m.id}">\n<div class="body">\n'
+        f'<div class="pull_right date details" title="{m.time:%d.%m.%Y %T} UTC+00:00"></div>\n'
+        f'<div class="from_name">\n{html.escape(m.author)}\n</div>\n'
+        f'<div class="text">\n{html.escape(m.text)}\n</div>\n</div>\n</div>\n'
+        for m in messages
+    )
+    return save(folder / "messages.html", page + "</div></html>\n")
+
+
+def parquet(folder, messages):
+    import pyarrow.parquet
+
+    rows = [_record(m) | {"time": m.time} for m in messages]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "help.parquet")
+    return folder / "help.parquet"
+
+
+_FRAME = "=" * 62 + "\n"
 WRITERS = {
     "ubuntu": _log("[{:%H:%M}] <{}> {}"),
     "znc": _log("[{:%T}] <{}> {}"),
@@ -181,4 +258,15 @@ WRITERS = {
     "telegram": telegram,
     "matrix": matrix,
     "zulip": zulip,
+    "teams": teams,
+    "google-chat": google_chat,
+    "messenger": messenger,
+    "mattermost": mattermost,
+    "telegram-html": telegram_html,
+    "parquet": parquet,
+    "discord-txt": _log(
+        "[{:%m/%d/%Y %I:%M %p}] {}\n{}\n\n",
+        f"{_FRAME}Guild: Kiln\nChannel: Support / help\n{_FRAME}\n",
+    ),
+    "zoom": _log("{:%F %T} From {} to Everyone:\n\t{}\n\t"),
 }

@@ -35,6 +35,14 @@ def slack(tmp_path):
         ({"text": "<!subteam^S1|@ops> <!date^1^{date}|5 March>"}, "@ops 5 March"),
         ({"text": "<https://a.example?b&amp;c> <mailto:a@b|mail>"}, "https://a.example?b&c mail"),
         ({"text": "&lt;@U1&gt; &amp;lt;"}, "<@U1> &lt;"),
+        ({"text": "<https://a.example/b|the guide>"}, "the guide (https://a.example/b)"),
+        ({"text": "<http://a.example|a.example>"}, "a.example"),
+        ({"text": "see", "files": [{"name": "a.png"}]}, "see\n[a.png]"),
+        ({"text": "see", "attachments": [{"is_share": True, "text": "old"}]}, "see\nold"),
+        ({"text": "see", "attachments": [{"from_url": "u", "text": "preview"}]}, "see"),
+        ({"text": "Alert", "blocks": [{"text": {"text": "disk full"}}]}, "Alert\ndisk full"),
+        ({"text": "*hi*", "blocks": [{"type": "rich_text", "text": "hi!"}]}, "*hi*"),
+        ({"subtype": "tombstone", "text": "This message was deleted."}, ""),
         ({"files": [{"name": "a.png"}, {"mode": "hidden_by_limit"}]}, "[a.png]\n[file]"),
         ({"attachments": [{"fallback": "disk", "title": "disk", "text": "full"}]}, "disk\nfull"),
         ({"blocks": [{"type": "section", "text": {"text": "hi <@W2>"}}]}, "hi @bo"),
@@ -182,6 +190,79 @@ def test_a_telegram_forum_topic_is_a_section_and_not_a_reply(read):
         ("Repairs", "2"),
         *[(None, None)] * 2,
     ]
+
+
+@pytest.mark.parametrize(("people", "section"), [(3, "topic 7"), (25, None)])
+def test_many_links_to_an_older_message_are_a_topic_unless_it_was_only_popular(
+    read, people, section
+):
+    posts = ({"id": 100 + n, "reply_to_message_id": 7, "from": f"p{n % people}"} for n in range(25))
+    assert {m.section for m in read(telegram(*posts))} == {section}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_large_telegram_account_is_read_a_part_at_a_time(read, ending):
+    said = [{"text": ["é" * 500, {"type": "bold", "text": '\x1b "messages": ['}]}] * 2500
+    chats = [
+        telegram(*said),
+        telegram(id=6) | {"name": "Empty"},
+        telegram(*said, id=7) | {"name": "B"},
+    ]
+    text = json.dumps(
+        {"about": "a", "chats": {"about": "b", "list": chats}}, indent=1, ensure_ascii=False
+    )
+    text = text.replace("\\u001b", "\\x1B").replace("\n", ending)
+    messages = read(text)
+    assert [m.channel for m in messages] == ["Shed"] * 2500 + ["B"] * 2500
+    assert {m.text for m in messages} == {"é" * 500 + '\x1b "messages": ['}
+    for cut in 9000, 8:
+        with pytest.raises(unbraid.UnbraidError, match="cut short"):
+            read(text[:-cut])
+
+
+@pytest.mark.parametrize("step", [1, -1, 7])
+def test_messages_that_wait_on_disk_come_out_in_order(read, monkeypatch, step):
+    monkeypatch.setattr("unbraid.readers.spool._MESSAGES_IN_MEMORY", 100)
+    monkeypatch.setattr("unbraid.readers.app_json._MESSAGES_IN_A_BATCH", 100)
+    numbers = [n * step % 601 for n in range(601)]
+    records = [zulip("é", id=n, timestamp=1709632800 + n, sender_id=n) for n in numbers]
+    assert [(m.id, m.who) for m in read(records)] == [(str(n), str(n)) for n in range(601)]
+
+
+def test_zulips_general_chat_is_not_one_conversation(read):
+    [message] = read([zulip("hi", display_recipient="help", subject="general chat")])
+    assert message.topic is None
+
+
+def test_one_page_of_an_answer_is_reported_unless_the_last_is_there_too(tmp_path, caplog):
+    def page(number, more):
+        record = {"type": "message", "user": "U1", "ts": f"170963280{number}.000100"}
+        return save(tmp_path / f"{number}.json", {"messages": [record], "has_more": more})
+
+    assert len(list(unbraid.read([page(1, True), page(2, False)]))) == 2
+    assert not caplog.text
+    list(unbraid.read(page(1, True)))
+    assert "1.json: is one page" in caplog.text
+
+
+def test_an_enterprise_grid_export_is_read_without_a_warning(tmp_path, caplog):
+    day = [{"type": "message", "user": "W2", "ts": "1709632800.000100", "text": "hi"}]
+    files = {
+        "org_users.json": USERS,
+        "groups.json": [],
+        "dms.json": [{"id": "D1", "members": ["U1", "W2"]}],
+        "D1/2024-03-05.json": day,
+        "teams/a/users.json": [],
+        "teams/a/channels.json": [{"id": "C1", "name": "help"}],
+        "teams/a/help/2024-03-05.json": [day[0] | {"text": "hello"}],
+        "teams/a/help/canvas_in_the_conversation.json": [{"id": "F1"}],
+    }
+    for name, content in files.items():
+        save(tmp_path / name, content)
+    messages = unbraid.read(tmp_path)
+    assert [(m.channel, m.author) for m in messages] == [("ana, bo", "bo"), ("help", "bo")]
+    assert not caplog.text
 
 
 def test_a_telegram_account_has_a_channel_for_each_chat(read):

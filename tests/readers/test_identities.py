@@ -12,6 +12,7 @@ from unbraid.readers.times import parse_time
 
 TIME = "2024-03-15T10:00:00+00:00"
 NUMBERED = ("ubuntu", "znc", "irssi", "weechat", "hexchat", "supybot", "whatsapp")
+NUMBERED += ("messenger", "discord-txt", "zoom")
 
 
 @pytest.mark.parametrize("format", WRITERS)

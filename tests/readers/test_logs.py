@@ -1,8 +1,12 @@
 """IRC logs and WhatsApp's text exports."""
 
+import datetime as dt
+import subprocess
+import sys
 import zipfile
 
 import pytest
+from babel.dates import format_date, format_skeleton
 
 import unbraid
 from sample_exports import save
@@ -32,6 +36,13 @@ def seen(messages):
         ("=== ana kicks the router", None, "ana", "kicks the router", False),
         ("=== ana was kicked off #a by bo", None, "ana", "ana was kicked off #a by bo", True),
         ("=== ana entered the room.", None, "ana", "ana entered the room.", True),
+        ("[09:19] * ana (a@h) Quit (Ping)", "09:19:00", "ana", "ana (a@h) Quit (Ping)", True),
+        ("[09:19] * ana (a@h) part bye", "09:19:00", "ana", "ana (a@h) part bye", True),
+        ("[09:19] * ana nick ana_", "09:19:00", "", "ana nick ana_", True),
+        ("[09:19] * Retrieving #a modes...", "09:19:00", "", "Retrieving #a modes...", True),
+        ("[09:19] Action: ana nods", "09:19:00", "ana", "nods", False),
+        ("[09:19] ana (a@h) left irc: bye", "09:19:00", "ana", "ana (a@h) left irc: bye", True),
+        ("[15/03/2024 09:19] <ana> hi", "2024-03-15T09:19:00", "ana", "hi", False),
         ("<ana> no time here", None, "ana", "no time here", False),
         ("2024-03-05T09:19:02+0100  <ana> hi", "2024-03-05T08:19:02+00:00", "ana", "hi", False),
         ("[2024-03-05T09:19:02.000Z] <ana> hi", "2024-03-05T09:19:02+00:00", "ana", "hi", False),
@@ -58,6 +69,42 @@ def test_headers_give_the_day_and_are_not_messages(read):
         ("6", "2023-12-31 23:59"),
         ("7", "2024-01-01 00:00"),
     ]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("#a_202403{}.log.txt", "#a.log.2024-03-{}", "#a.log.{}Mar2024", "#a-{}.03.2024.log"),
+        *("#a/2024/03/{}.txt", "#a/2024-03/{}.log", "#a/2024/03-{}.log", "%23a.2024-03-{}.log"),
+        *("#a/2024-03-{}.Tue.log", "#a.202403{}.log.gz"),
+    ],
+)
+def test_a_daily_logs_name_gives_its_channel_and_its_day(tmp_path, name):
+    for day in "05", "06":
+        save(tmp_path / name.format(day), f"[10:00] <ana> on {day}\n")
+    assert [(m.channel, m.time.day) for m in unbraid.read(tmp_path)] == [("#a", 5), ("#a", 6)]
+
+
+def test_annotation_files_are_passed_over(tmp_path, caplog):
+    log = save(tmp_path / "a.raw.txt", "[10:00] <ana> hi\n")
+    labels = save(tmp_path / "a.annotation.txt", "0 0 -\n")
+    assert len(list(unbraid.read(tmp_path))) == len(list(unbraid.read([labels, log]))) == 1
+    assert not caplog.text
+
+
+def test_a_bots_log_and_a_swedish_iphone_are_told_apart(read):
+    log = "[2024-03-05 10:00:00] ana: hi: all\n[2024-03-05 10:01:00] {}\n"
+    bot = read(log.format("bo, quitting. (Ping timeout: 240 seconds)"))
+    assert [(m.author, m.system) for m in bot] == [("ana", False), ("", True)]
+    phone = read(log.format("Bo Ek: two\nlines"))
+    assert [(m.author, m.text) for m in phone] == [("ana", "hi: all"), ("Bo Ek", "two\nlines")]
+
+
+def test_the_day_goes_on_after_a_rotation():
+    before, after = LineReader(), LineReader()
+    before.feed(b"--- Log opened Tue Mar 05 23:50:12 2024\n23:52 < a> x\n")
+    after.calendar = before.calendar
+    assert f"{after.feed(b'00:01 < b> y')[0].time}" == "2024-03-06 00:01:00"
 
 
 def test_hexchat_months_in_an_unknown_language_follow_from_the_days(read):
@@ -124,6 +171,19 @@ def test_a_bad_line_does_not_stop_a_followed_log(caplog):
         "2024. 3. 15. 오후 9:05 - ",
         "١٥\u200f/٣\u200f/٢٠٢٤، ٩:٠٥ م - ",
         "[15/3/2567 21:05:00] ",
+        "[15/3/67 BE 21:05:00] ",
+        "[۱۴۰۲/۱۲/۲۵، ۲۱:۰۵:۰۰] ",
+        "[1445/9/5 AH, 9:05:00 PM] ",
+        "[R6/03/15 21:05:00] ",
+        "[民國113/3/15 晚上9:05:00] ",
+        "[\u200f15/\u200e3/24,\u200e 21:05:00\u200e]\u200e ",
+        "15/3/24, 9:05 de la noche - ",
+        "15/3/24, रात 9:05 - ",
+        "2024-03-15, 21 h 05 - ",
+        "21:05 15/3/24 - ",
+        "9:05 PM, Mar 15, 2024 - ",
+        "15 mars 2024 à 21:05 - ",
+        "15.03.24 21:05:00: ",
         "[2024-03-15, 9:05:00 pm] ",
         "\ufeff\u200e[15/03/2024, 21:05:00] ",
     ],
@@ -136,10 +196,64 @@ def test_whatsapp_is_read_in_any_locale(read, header):
     ]
 
 
+@pytest.mark.parametrize(
+    "locale",
+    [
+        "ar",
+        "bg",
+        "cs",
+        "de",
+        "el",
+        "en_CA",
+        "es",
+        "fi",
+        "fr_CA",
+        "hi",
+        "id",
+        "ja",
+        "ko",
+        "ms",
+        "pt",
+        "ru",
+        "sq",
+        "sv",
+        "ta",
+        "th",
+        "tr",
+        "vi",
+        "zh",
+        "zh_Hant",
+    ],
+)
+@pytest.mark.parametrize("clock", ["Hm", "hm", "Bhm"])
+def test_whatsapp_times_as_cldr_writes_them(read, locale, clock):
+    times = [dt.datetime(2024, 3, 15, hour, 5) for hour in (0, 3, 9, 11, 12, 14, 19, 23)]
+    stamps = (
+        f"{format_date(t, 'short', locale)}, {format_skeleton(clock, t, locale=locale)}"
+        for t in times
+    )
+    assert [m.time for m in read("".join(f"{stamp} - ana: hi\n" for stamp in stamps))] == times
+
+
+def test_unknown_words_for_the_parts_of_the_day_are_refused(read):
+    with pytest.raises(UnbraidError, match=r"line 2.*parts of the day are unknown"):
+        read("15/03/24, 9:05 qzx - ana: hi\n15/03/24, 2:05 xzq - bo: hi\n")
+
+
+def test_an_english_export_does_not_load_babel(tmp_path):
+    path = save(tmp_path / "chat.txt", "3/15/24, 9:05 AM - ana: hi\n3/15/24, 9:05 PM - bo: hi\n")
+    code = "import sys, unbraid; list(unbraid.read(sys.argv[1])); print('babel' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "False\n"
+
+
 def test_whatsapp_lines_without_the_files_own_header_continue_a_message(read):
-    pasted = "look:\n\n[14/03/2024, 10:00:00] bo: hi\n14.03.24, 10:00 - bo: hi\n[10:00] <bo> hi"
-    messages = read(f"18/03/2024, 12:00 AM - ana: {pasted}\n18/03/2024, 12:02 PM - bo: ok")
-    assert [(m.id, m.time.hour, m.text) for m in messages] == [("0", 0, pasted), ("5", 12, "ok")]
+    pasted = "18/03/2024, 9:05 at the hall - bring: pegs\n"
+    pasted += "look:\n\n[14/03/2024, 10:00:00] bo: hi\n14.03.24, 10:00 - bo: hi\n[10:00] <bo> hi"
+    messages = read(f"18/03/2024, 12:00 AM - ana: \n{pasted}\n18/03/2024, 12:02 PM - bo: ok")
+    assert [(m.id, m.time.hour, m.text) for m in messages] == [
+        ("0", 0, f"\n{pasted}"),
+        ("7", 12, "ok"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -181,6 +295,9 @@ def test_an_iphones_mark_starts_events_and_media_alike(tmp_path):
         "bo: \u200eThis message was deleted.": False,
         "bo: \u200eLocation: https://maps.example/?q=1,2": False,
         "bo: \u200eVoice call, 2 min": False,
+        "bo: \u200eDu hast selbstlöschende Nachrichten für alle deaktiviert.": True,
+        "bo: \u200eQuesto messaggio è stato eliminato.": False,
+        "bo: \u200fمن لديه مفتاح المخزن في الحديقة اليوم؟": False,
         "bo: ana added you": False,
     }
     with zipfile.ZipFile(tmp_path / "WhatsApp Chat - Chor.zip", "w") as archive:

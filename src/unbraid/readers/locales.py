@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ class _Vocabulary(NamedTuple):
 
     months: dict[str, dict[str, int]]
     weekdays: dict[str, set[str]]
-    periods: dict[str, dict[str, dict[str, int]]]
+    periods: dict[str, dict[str, list[dict[str, int]]]]
 
 
 def words_in(text: str) -> tuple[str, ...]:
@@ -31,7 +31,8 @@ def words_in(text: str) -> tuple[str, ...]:
 def month_in(words: tuple[str, ...]) -> tuple[int, frozenset[str]]:
     """The month that some of these words name, and the languages in which they do."""
     months, weekdays, _ = _vocabulary()
-    phrases = list(_phrases(words))
+    # Hebrew joins its "in" to the month's name.
+    phrases = [*_phrases(words), *(word[1:] for word in words if word.startswith("ב"))]
     found: dict[str, str] = {}
     for phrase in phrases:
         for language in months.get(phrase, ()):
@@ -51,20 +52,50 @@ def month_in(words: tuple[str, ...]) -> tuple[int, frozenset[str]]:
     return votes[0][0], best
 
 
+def languages_of_periods(found: Collection[tuple[str, ...]]) -> frozenset[str]:
+    """The languages that know the most of these words for parts of the day, if that is several."""
+    if len(found) < 2 or all(map(_usual_half, found)):
+        return frozenset()
+    periods = _vocabulary().periods
+    known = Counter(
+        language
+        for words in found
+        for language in {name for phrase in _phrases(words) for name in periods.get(phrase, ())}
+    )
+    most = max([2, *known.values()])
+    return frozenset(language for language, count in known.items() if count == most)
+
+
 @lru_cache(maxsize=4096)
 def hour_of_day(
     hour: int, words: tuple[str, ...], languages: frozenset[str] = frozenset()
 ) -> int | None:
     """The hour from 0 to 23, or None if the words name no part of the day."""
+    if half := _usual_half(words):
+        return hour % 12 + 12 * (half == "pm")
     for phrase in _phrases(words):
-        if half := _USUAL_HALVES.get(phrase):
-            return hour % 12 + 12 * (half == "pm")
-    for phrase in _phrases(words):
+        # A lone Latin or Cyrillic letter is more often a word like "à" or "в".
+        if len(phrase) == 1 and phrase < "\u0530" and not (languages and len(words) == 1):
+            continue
         meanings = _vocabulary().periods.get(phrase, {})
-        if rules := [rule for name, rule in meanings.items() if not languages or name in languages]:
-            readings = (hour % 12, hour % 12 + 12)
-            return min(readings, key=lambda at: sum(_hours_outside(rule, at) for rule in rules))
+        votes = [rules for name, rules in meanings.items() if not languages or name in languages]
+        # One word can mean both "p.m." and "afternoon", and then the wider meaning holds.
+        votes = [[half] for rules in votes for half in _HALVES.values() if half in rules] or votes
+        if not votes and phrase in _USUAL_HALVES:  # Many languages have no words of their own.
+            votes = [[_HALVES[_USUAL_HALVES[phrase]]]]
+        if votes:
+            return min(
+                (hour % 12, hour % 12 + 12),
+                key=lambda at: sum(min(_hours_outside(r, at) for r in rules) for rules in votes),
+            )
     return None
+
+
+def _usual_half(words: tuple[str, ...]) -> str | None:
+    """Beside it can stand only a word as short as "at", or the "BE" of a year."""
+    letters = len("".join(words))
+    found = (phrase for phrase in _phrases(words) if letters - len(phrase) <= 2)
+    return next(filter(None, map(_USUAL_HALVES.get, found)), None)
 
 
 def _hours_outside(rule: dict[str, int], hour: int) -> int:
@@ -102,13 +133,8 @@ def _vocabulary() -> _Vocabulary:
             known.weekdays["".join(words_in(name))].add(language)
         for period, name in _names(data, "day_periods", ("narrow", "abbreviated", "wide")):
             rule = _HALVES.get(period) or next(iter(rules[language].get(period, ())), None)
-            phrase = "".join(words_in(name))
-            # A lone Latin or Cyrillic letter is more often a word like "à" or "в".
-            if rule and (len(phrase) > 1 or phrase > "\u0530"):
-                meanings = known.periods[phrase]
-                # One word can mean both "p.m." and "afternoon", and the wider meaning holds.
-                if period in _HALVES or meanings.get(language) not in _HALVES.values():
-                    meanings[language] = rule
+            if rule:
+                known.periods["".join(words_in(name))].setdefault(language, []).append(rule)
     return known
 
 

@@ -1,5 +1,6 @@
 """Find fields inside a record's objects, and the columns that could hold a missing one."""
 
+import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 from unbraid.readers.base import Hints
 from unbraid.readers.columns import Rows, find_columns, is_missing
 from unbraid.readers.dates import AmbiguousDate
+from unbraid.readers.decoding import without_surrogates
 from unbraid.readers.times import parse_time
 
 _ROWS_LOOKED_AT = 20
@@ -33,9 +35,7 @@ def samples_of(rows: Rows) -> dict[str, Any]:
 
 
 def shown_samples(rows: Rows) -> dict[str, str]:
-    return {
-        path: "" if cell is None else str(cell)[:100] for path, cell in samples_of(rows).items()
-    }
+    return {path: _shown(cell) for path, cell in samples_of(rows).items()}
 
 
 def with_nested_fields(rows: Rows, hints: Hints) -> Hints:
@@ -84,6 +84,12 @@ def advice_on_missing(rows: Rows, hints: Hints) -> Iterator[str]:
                 f"no {field} was found, though {listed} could hold it. "
                 f"Name the right one: --columns {field}={names[0][:40]}."
             )
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return reprlib.repr(cell)
+    return "" if cell is None else without_surrogates(str(cell)[:100])
 
 
 def _leaves(path: str, cell: Any, depth: int) -> Iterator[tuple[str, Any]]:

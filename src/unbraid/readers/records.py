@@ -146,7 +146,7 @@ class Converter:
                 message.reactions = as_reactions(cell)
         for message, cell in zip(messages, self._cells(rows, "edited") or (), strict=False):
             # The column can also hold true and false, which say nothing of when.
-            if len(str(cell)) > 7:
+            if not isinstance(cell, list) and (isinstance(cell, dict) or len(str(cell)) > 7):
                 with suppress(ValueError):
                     message.edited = self._as_time(cell)
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
 from unbraid.chat import Time
 from unbraid.errors import UnbraidError
-from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG
+from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, NotChat
 from unbraid.readers.dates import AmbiguousDate
 from unbraid.readers.decoding import blocks, line_blocks
 from unbraid.readers.files import File
@@ -22,8 +23,7 @@ class StampedText:
         self.header = re.compile(f"^{header}", re.MULTILINE)
         stamps.order = date_order
         try:
-            if date_order is None:
-                stamps.settle_order(self._dates())
+            stamps.settle(*self._survey())
         except AmbiguousDate as error:
             raise error.in_file(file.name) from None
 
@@ -50,11 +50,19 @@ class StampedText:
         if entry:
             yield self._checked(entry)
 
-    def _dates(self) -> Iterator[str]:
-        group = self.header.groupindex["date"] - 1
+    def _survey(self) -> tuple[list[str], set[str]]:
+        """The file's dates in turn, and its different clocks."""
+        date, clock = (itemgetter(self.header.groupindex[name] - 1) for name in ("date", "clock"))
+        dates: list[str] = []
+        clocks: set[str] = set()
         with self._file.open() as stream:
             for block in blocks(stream, self._file.name):
-                yield from dict.fromkeys(found[group] for found in self.header.findall(block))
+                found = self.header.findall(block)
+                dates += dict.fromkeys(map(date, found))
+                clocks.update(map(clock, found))
+        if not dates:
+            raise NotChat(f"{self._file.name}: its times are written in an unknown way.")
+        return dates, clocks
 
     def _checked(self, entry: Entry) -> Entry:
         number, header, _, more = entry

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from unbraid.chat import Time
 from unbraid.readers.dates import parse_date, settle_date_order
-from unbraid.readers.locales import hour_of_day, month_in, words_in
+from unbraid.readers.locales import hour_of_day, languages_of_periods, month_in, words_in
 from unbraid.readers.zones import zone_named
 
 # Invisible marks of writing direction, which can stand anywhere.
@@ -19,7 +19,7 @@ _NUMERIC = r"\d{1,4}(?: ?[-/.年년] ?| | \D{2,6} )\d\d?(?: ?[-/.月월] ?|,? | 
 _MONTH_BETWEEN = r"\d{1,4}(?=\W{0,2}[^\W\d])[^\d:\[\]\n]{3,30}\d{1,4}"
 _AFTER_MONTH = r"(?<=[^\s\d,] )\d\d?(?:st|nd|rd|th)?,? \d{4}"
 _DATE = rf"(?:{_NUMERIC}|{_MONTH_BETWEEN}|{_AFTER_MONTH})(?!\d)"
-_ZONE = r"\(?(?:UTC|GMT)(?:([-+−]\d\d?)(?::?(\d\d))?)?\)?|\b[A-Z]{3,5}\b"
+_ZONE = r"\(?(?:UTC|GMT)(?:([-+−]\d\d?)(?::?(\d\d))?)?\)?|\b(?:[A-Z]{2,4}T|MES?Z|MSK|WIB|WITA)\b"
 
 
 def without_marks(text: str) -> str:
@@ -75,8 +75,14 @@ class Stamps:
         date, clock = first["date"], first["clock"]
         self._is_numeric = len(re.findall(r"\d+", date)) == 3
         self._first_words = _clock_parts(clock)[3]
+        self._may_start_with_day = bool(re.match(r"[\s,]*\d\d?[-/.]", date))
+        # Korean's "24. 3. 15." and Chinese "24/3/15 下午" have the year first.
+        korean = r"^\d\d\. [1-9]\d?\. [1-9]\d?\."
+        is_short = not re.search(r"\d{4}", date)
+        self._is_east_asian = is_short and bool(re.search(f"{korean}|[\u3040-\ud7a3]", first[0]))
         self._fillers = {(), *([self._first_words] if _clock_parts(clock)[0] > 12 else ())}
         self.order: str | None = None
+        self._languages = frozenset[str]()
         self._last_year: int | None = None
         date = _like(date) if self._is_numeric else r"[^:\[\]\n]{5,40}?"
         clock = _like(clock) + (r"(?:\s?[AaPp]\.?\s?[Mm]\.?)?" if not self._first_words else "")
@@ -89,12 +95,15 @@ class Stamps:
         self.clock = lru_cache(1 << 17)(self._clock)
         self._date = lru_cache(4096)(self._parse_date)
 
-    def settle_order(self, dates: Iterable[str]) -> None:
-        """Decide from all the file's dates whether the day comes first. Raises AmbiguousDate."""
-        if self._is_numeric:
+    def settle(self, dates: Iterable[str], clocks: Iterable[str]) -> None:
+        """Learn the language and the order of dates from the whole file. Raises AmbiguousDate."""
+        if self._first_words not in self._fillers:
+            around = {re.sub(r"\d+", "0", without_marks(clock)) for clock in clocks}
+            found = {words_in(re.sub(_CLOCK, " ", re.sub(r"\s", " ", text))) for text in around}
+            self._languages = languages_of_periods(found)
+        if self._is_numeric and self.order is None and self._may_start_with_day:
             plain = list(map(without_marks, dates))
-            is_year_first = bool(plain) and not re.match(r"\s*\d\d?[-/.]", plain[0])
-            self.order = None if is_year_first else settle_date_order(plain)
+            self.order = "ymd" if self._is_east_asian else settle_date_order(plain)
 
     def time(self, date: str, clock: dt.time) -> Time:
         """Raises ValueError if there is no such day."""
@@ -114,7 +123,7 @@ class Stamps:
         """None for words that no stamp of this file has. Raises ValueError for no such time."""
         hour, minute, second, words = _clock_parts(re.sub(r"\s", " ", without_marks(text)))
         if words not in self._fillers:
-            found = hour_of_day(min(hour, 12), words)
+            found = hour_of_day(min(hour, 12), words, self._languages)
             if found is None and words != self._first_words:
                 if self._first_words not in self._fillers and not self._names_a_period():
                     raise ValueError(f"its words for the parts of the day are unknown: {text}")
@@ -123,7 +132,7 @@ class Stamps:
         return dt.time(hour, minute, second)
 
     def _names_a_period(self) -> bool:
-        return hour_of_day(1, self._first_words) is not None
+        return hour_of_day(1, self._first_words, self._languages) is not None
 
 
 def _clock_parts(text: str) -> tuple[int, int, int, tuple[str, ...]]:

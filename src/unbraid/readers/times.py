@@ -184,7 +184,7 @@ def _parse(value: Any, date_order: str | None) -> Time:
 
 
 def _looks_like_a_zone(name: str) -> bool:
-    return (len(name) > 2 and name.isupper()) or name.endswith(("Time", "Uhr"))
+    return (len(name) > 2 and name.endswith("T")) or name.endswith(("Time", "Uhr"))
 
 
 def _with_year_in_date(text: str) -> str:

@@ -154,7 +154,13 @@ class Workspace:
             )
         if sign == "!" and not target.startswith("date^"):
             return "@" + (label or target.rpartition("^")[2]).removeprefix("@")
-        return label or target.removeprefix("mailto:")
+        if not label or not target.startswith("http"):
+            return label or target.removeprefix("mailto:")
+        # An address that was typed bare is its own label, at times cut short.
+        if label.rstrip("/") == target.partition("//")[2].rstrip("/"):
+            return label
+        is_address = "/" in label and label.rstrip("…") in target
+        return target if is_address else f"{label} ({target})"
 
 
 def _listed_workspace(file: File, root: Path) -> Workspace:

@@ -46,7 +46,7 @@ class Chat:
 
     def message(self, record: Record) -> Message:
         """One message as Desktop exports it. A person's id is like `user215`, or `channel7`."""
-        id, is_event = id_of(record["id"]), record.get("type") == "service"
+        id, is_event = id_of(record["id"]), record["type"] == "service"
         author, author_id = ("actor", "actor_id") if is_event else ("from", "from_id")
         time, who = record.get("date_unixtime") or record.get("date"), record.get(author_id)
         if record.get("action") == "topic_created":

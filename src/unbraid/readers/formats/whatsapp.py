@@ -9,6 +9,7 @@ from unbraid.chat import Message, Visibility
 from unbraid.readers.base import Export, Hints, NotChat
 from unbraid.readers.decoding import blocks, head
 from unbraid.readers.files import File
+from unbraid.readers.locales import hour_of_day, words_in
 from unbraid.readers.stamped_text import StampedText
 from unbraid.readers.stamps import MARKS, Stamps, split_stamp, without_marks
 
@@ -45,13 +46,20 @@ def header_in(line: str, *, strictly: bool = True) -> tuple[re.Match[str], str, 
     for frame, (opening, closing) in _FRAMES.items():
         if not (framed := re.match(frame, line)) or not (stamp := split_stamp(framed[1])):
             continue
-        # A program's log looks like Android's but for its seconds, and like an old iPhone's.
-        is_android = "–" in closing
-        like_a_log = r"\d[:.]\d\d[:.]\d\d" if is_android else r"^\d{4}-"
-        if opening or not (strictly and re.search(like_a_log, stamp["clock" if is_android else 0])):
-            is_a_sentence = len(re.match(r"\D*", stamp[0])[0].split()) > 3  # type: ignore[index]
-            return None if is_a_sentence else (stamp, opening, closing)
+        is_a_sentence = len(re.split(r"\d", stamp[0])[0].split()) > 3
+        if not is_a_sentence and (opening or not _is_from_a_log(stamp, closing, strictly)):
+            return stamp, opening, closing
     return None
+
+
+def _is_from_a_log(stamp: re.Match[str], closing: str, strictly: bool) -> bool:
+    """A program's log looks like Android's but for its seconds, and like an old iPhone's."""
+    if "–" in closing:
+        return strictly and bool(re.search(r"\d[:.]\d\d[:.]\d\d", stamp["clock"]))
+    after = words_in(re.split(r"\d", stamp["clock"])[-1])
+    return (strictly and bool(re.match(r"\d{4}-", stamp[0]))) or (
+        bool(after) and hour_of_day(1, after) is None
+    )
 
 
 def read(file: File, hints: Hints) -> list[Export]:
