@@ -38,7 +38,7 @@ def settings(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} -c {CONTEXT} -np 1 --offline --no-ui"
-    threads = str(min(len(os.sched_getaffinity(0)), 4))
+    threads = str(min(len(os.sched_getaffinity(0)) // 2 or 1, 4))
     log = tmp_path_factory.mktemp("llama") / "server.log"
     command = [program, "-m", model, "-t", threads, *options.split()]
     with log.open("wb") as output, started(command, stdout=output, stderr=output) as server:
