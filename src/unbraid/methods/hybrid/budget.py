@@ -11,6 +11,8 @@ from unbraid.methods.model import Model
 FOLLOWED_FOR = 20  # Followers are counted among this many later messages.
 _LEAST_DOUBT = 0.005  # Confidences have two decimals.
 _COMPARED_WITH = 200
+# A channel's first messages are compared with these, or they would get calls that they don't need.
+_USUAL_STAKES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 _EVENED_OUT_OVER = 30  # Messages over which calls that were saved or borrowed are made up.
 
 
@@ -49,7 +51,7 @@ class Budget:
 
     share: float
     saved: float = 0.0
-    recent: deque[float] = field(default_factory=lambda: deque(maxlen=_COMPARED_WITH))
+    recent: deque[float] = field(default_factory=lambda: deque(_USUAL_STAKES, _COMPARED_WITH))
 
     def covers(self, confidence: float, followers: float, to_come: int) -> bool:
         # On dev logs the root did better than the plain count, and than the doubt alone.
