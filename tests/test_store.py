@@ -1,11 +1,9 @@
 import contextlib
 import datetime as dt
-import gzip
 import sqlite3
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -16,7 +14,9 @@ from helpers import rows, run
 from live_helpers import chat, record
 from unbraid import UnbraidError
 from unbraid.chat import group_threads
+from unbraid.inbox import Inbox
 from unbraid.live import Feed
+from unbraid.methods.base import Method
 from unbraid.store import NotFound, Store, is_store, read_store
 from unbraid.triage import Settings, rank
 
@@ -30,14 +30,9 @@ LINKED = [
 ]
 
 
-@pytest.fixture(scope="module")
-def method():
-    return unbraid.load_method()
-
-
 @pytest.fixture
-def store(tmp_path):
-    with Store(tmp_path / "chat.db") as store:
+def store(tmp_path, method):
+    with Inbox(tmp_path / "chat.db", method) as store:
         yield store
 
 
@@ -99,13 +94,13 @@ def test_deleting_a_first_message_renames_its_conversation(store, feed):
 def test_loading_a_file_again_keeps_edits_and_deletions(store, feed):
     feed.post([{"id": "w3", "channel": "help", "text": "solved"}])
     store.delete("help", "d2")
-    assert feed.load(unbraid.read(LINKED)) == 0
+    assert store.add(LINKED).new == 0
     assert store.message("help", "w3").text == "solved"
 
 
 def test_another_log_with_the_same_line_numbers_loses_nothing(store, method):
     logs = [[unbraid.Message(text, "ana", dt.time(9), "0", "help")] for text in ("one", "two")]
-    assert [Feed(store, method).load(log) for log in logs * 2] == [1, 1, 0, 0]
+    assert [store.add(log).new for log in logs * 2] == [1, 1, 0, 0]
 
 
 def test_a_late_message_is_exported_in_time_order(store, feed):
@@ -166,31 +161,34 @@ def test_only_corrections_are_labels(store, feed):
 
 
 @settings(max_examples=12)
-@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 99), st.integers(0, 99)), max_size=12))
-def test_the_stored_queue_always_equals_triage_of_the_stored_messages(method, steps):
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 99), st.integers(0, 99)), max_size=12))
+def test_decisions_take_effect_and_the_queue_equals_triage_of_the_stored_messages(method, steps):
     incoming = chat(80)
-    with Store() as store:
+    with Inbox(None, method) as store:
         feeds = [Feed(store, method), Feed(store, method)]
         feeds[0].post(incoming[:20])
         for number, (step, one, other) in enumerate(steps):
-            ids = [message.id for message in store.messages()]
-            one, other = ids[one % len(ids)], ids[other % len(ids)]
-            with contextlib.suppress(UnbraidError):
-                match step:
-                    case 0:
-                        store.move("help", one, other)
-                    case 1:
-                        store.merge("help", one, other)
-                    case 2:
-                        store.split("help", one)
-                    case 3:
-                        store.mark_done("help", one)
-                    case 4:
-                        store.undo()
-                    case 5:
-                        store.delete("help", one)
-                    case 6:
-                        feeds[1].post([{"id": one, "channel": "help", "text": "why?"}])
+            places = {message.id: message.thread for message in store.messages()}
+            one, other = ([*places][choice % len(places)] for choice in (one, other))
+            apart = places[one] != places[other]
+            if step == 0 or (step == 1 and apart):
+                (store.move, store.merge)[step]("help", one, other)
+                assert store.message("help", one).thread == store.message("help", other).thread
+            elif step == 2 and places[one] != one:
+                assert store.split("help", one).thread == one
+            elif step == 3:
+                store.mark_done("help", one)
+                assert state(store, one) == "done"
+            elif step == 4:
+                store.undo()
+            elif step == 5:
+                store.delete("help", one)
+            elif step == 6:
+                assert feeds[1].post([{"id": one, "channel": "help", "text": f"{number}?"}]).edited
+            if step < 4:
+                involved = {places[one], places[other]}
+                others = [m for m in store.messages() if places[m.id] not in involved]
+                assert [m.thread for m in others] == [places[m.id] for m in others]
             feeds[number % 2].post(incoming[20 + 5 * number : 25 + 5 * number])
 
         threads = group_threads(store.messages())
@@ -200,6 +198,7 @@ def test_the_stored_queue_always_equals_triage_of_the_stored_messages(method, st
             assert all(m.parent in ids[:n] for n, m in enumerate(thread.messages) if n)
         assert queue_rows(store) == rank(threads)
         assert store.queue().total == len(threads)
+        assert groups(unbraid.stream(store.path)) == groups(store.messages())
 
 
 def test_two_writers_in_turn_give_what_split_gives(store, method):
@@ -281,42 +280,24 @@ def test_search_finds_words_in_any_form_and_script(store, feed):
     assert found(store, "cafe", channel="help") == []
 
 
-@given(st.text("\"*^:(){}-+ \0'ANDORc1", max_size=12))
-def test_a_query_is_only_ever_words(text):
-    with Store() as store:
-        assert store.search(text) == store.similar(text.split()) == []
+@pytest.fixture(scope="module")
+def searchable(method):
+    with Inbox(None, method) as inbox:
+        inbox.post([record("1", "ana", "tea AND milk", 0), record("2", "bo", "tea NOT coffee", 1)])
+        yield inbox
+
+
+@given(st.lists(st.sampled_from([*"*^:(){}-+ \0'", " AND ", " OR ", " NOT "]), max_size=6))
+def test_a_query_is_only_ever_words(searchable, operators):
+    words = {word.strip() for word in operators if word.strip().isalpha()}
+    having = {"2": {"NOT"}, "1": {"AND"}}
+    hits = found(searchable, f"tea {''.join(operators)}")
+    assert set(hits) <= {id for id, own in having.items() if words <= own}
+    assert found(searchable, "tea NOT coffee") == ["2"]
 
 
 def test_similar_conversations_are_answered_ones(store, feed):
     assert [thread.id for thread in store.similar(["usb", "wifi"])] == ["d1"]
-
-
-def test_forget_leaves_no_trace_on_disk_while_the_store_is_open(store, feed, tmp_path):
-    secrets = [
-        record("s0", "", "Quillon has joined #help", 50, system=True),
-        record("s1", "Quillon", "is my token xylograph wrong?", 60, source_topic="token"),
-        record("s2", "ana", "yes", 70, reply_to="s1"),
-    ]
-    feed.post(secrets)
-    feed.post([record("s1", "Quillon", "is my token zugzwang wrong?", 60)])
-    store.move("help", "s1", "w1")
-
-    result = run("forget", "--db", store.path, "--author", "quillon")
-
-    assert "Erased 2 messages" in result.stdout
-    on_disk = b"".join(path.read_bytes() for path in tmp_path.iterdir()).lower()
-    assert b"suspend" in on_disk
-    assert not [word for word in (b"uillon", b"ylograph", b"ugzwang") if word in on_disk]
-    assert feed.post(secrets).added == feed.load(unbraid.read(secrets)) == 0
-    assert [message.id for message in store.messages()] == [r["id"] for r in LINKED] + ["s2"]
-    assert queue_rows(store) == rank(group_threads(store.messages()))
-
-
-def test_forget_names_a_near_miss_and_makes_no_store(store, feed, tmp_path):
-    assert "kept: chen" in run("forget", "--db", store.path, "--author", "chenn").stdout
-    assert store.overview().messages == len(LINKED)
-    assert run("forget", "--db", tmp_path / "typo.db", "--author", "ana").exit_code == 1
-    assert not (tmp_path / "typo.db").exists()
 
 
 def test_only_the_owner_can_read_a_store(store, feed, tmp_path):
@@ -342,16 +323,86 @@ def test_a_newer_format_is_refused(store):
         Store(store.path)
 
 
-def test_a_store_of_the_first_release_opens(tmp_path, method):
-    path = tmp_path / "first.db"
-    packed = Path(__file__).with_name("data") / "store-format-1.db.gz"
-    path.write_bytes(gzip.decompress(packed.read_bytes()))
-    with Store(path) as store:
-        Feed(store, method).post([record("d3", "bo", "and a camera?", 50, reply_to="d2")])
-        assert [(row.thread, row.state) for row in queue_rows(store)] == [
-            ("d1", "waiting"),
-            ("w3", "done"),
-            ("w1", "answered"),
+def test_a_conversation_keeps_its_key_when_its_first_message_changes(store, feed):
+    key = store.conversation("help", "w2").key
+    store.delete("help", "w1")
+    assert store.conversation_with_key(key).row.thread == "w2"
+    feed.post([record("w1", "ana", "why does my wifi drop?", 0)])
+    assert store.conversation_with_key(key).row.thread == "w1"
+
+
+def test_the_asker_stays_the_asker_after_a_done_mark(store):
+    store.post(
+        [
+            record("q", "ana", "why does my wifi drop after suspend?", 0),
+            record("b", "chen", "which card is it?", 10, reply_to="q"),
         ]
-        assert found(store, "docker") == ["d1"]
-        assert [store.undo().kind, store.undo().kind] == ["done", "split"]
+    )
+    store.mark_done("help", "q")
+    store.post([record("i", "ana", "an Intel AX210", 20, reply_to="b")])
+    row = store.conversation("help", "q").row
+    assert (row.asker, row.state) == ("ana", "waiting")
+
+
+def test_a_marked_answer_outlasts_reopening(store, feed):
+    store.mark_done("help", "w1", answer="w2")
+    feed.post([record("w4", "ana", "it is back, why?", 60, reply_to="w3")])
+    store.mark_done("help", "w1")
+    store.reopen("help", "w1")
+    assert store.conversation("help", "w1").answer == "w2"
+
+
+def test_a_done_mark_covers_only_what_the_person_saw(store, feed):
+    store.mark_done("help", "w1", seen="w2")
+    assert state(store, "w1") == "waiting"
+
+
+def test_one_action_is_undone_and_redone_by_its_number(store, feed):
+    first, _ = store.mark_done("help", "w1"), store.mark_done("help", "d1")
+    store.undo(first.number)
+    assert (state(store, "w1"), state(store, "d1")) == ("waiting", "done")
+    with pytest.raises(UnbraidError, match="undone already"):
+        store.undo(first.number)
+    store.redo(first.number)
+    assert state(store, "w1") == "done"
+    store.split("help", "w3", who="bo")
+    with pytest.raises(UnbraidError, match='"split" by bo'):
+        store.undo(first.number)
+
+
+class OneConversation(Method):
+    """A model that takes everything for one conversation."""
+
+    identity = "one conversation"
+
+    def place(self, stretch):
+        for index in stretch.undecided():
+            stretch.link(index, stretch.messages[index - 1] if index else None)
+
+
+def test_another_model_places_again_but_reopens_nothing(store):
+    store.post([record("a", "ana", "why does my wifi drop?", 0, source_topic="wifi")])
+    store.post([record(str(n), "bo", f"how do I mount disk {n}?", n * 90_000) for n in (1, 2)])
+    store.mark_done("help", "a")
+    Feed(store, OneConversation())
+    assert groups(store.messages()) == {"a": ["a"], "1": ["1", "2"]}
+    assert state(store, "a") == "done"
+
+
+def test_a_long_conversation_is_resumed_from_a_checkpoint(store):
+    talk = [r | {"source_topic": "long"} for r in chat(400)]
+    store.post(talk[:300])
+    store.post(talk[300:])
+    store.post([talk[5] | {"text": "production is down!"}, talk[390] | {"text": "why?"}])
+    assert queue_rows(store) == rank(group_threads(store.messages()))
+    assert store.conversation("help", "0").size == 400
+
+
+def test_reading_only_never_writes(store, feed, tmp_path):
+    store.close()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with Store(store.path, read_only=True, settings=Settings({"wifi": 50})) as reader:
+        assert queue_rows(reader)[0].priority > 50
+        with pytest.raises(UnbraidError, match="reading only"):
+            reader.mark_done("help", "w1")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pty
@@ -17,11 +18,6 @@ from helpers import COMMAND, EXAMPLE, rows, run, run_process, started
 from live_helpers import chat, irc_log, last_rows, running, wait_until
 from unbraid.live import Watch
 from unbraid.store import Store
-
-
-@pytest.fixture(scope="module")
-def method():
-    return unbraid.load_method()
 
 
 @pytest.fixture
@@ -137,6 +133,64 @@ def test_two_rotations_while_stopped_lose_nothing(log, db):
     append(log, "four")
     run("watch", log, "--db", db, "--once")
     assert [text for _, text in said(db)] == ["one", "two", "three", "four"]
+
+
+def test_an_empty_log_that_was_written_and_rotated_is_read(log, db):
+    os.utime(log, (0, 1000))
+    run("watch", log, "--db", db, "--once")
+    append(log, "one")
+    rename(log)
+    append(log, "two")
+    for _ in range(2):
+        run("watch", log, "--db", db, "--once")
+    assert [text for _, text in said(db)] == ["one", "two"]
+
+
+def test_a_log_that_was_rotated_and_packed_is_finished(log, db):
+    append(log, "one")
+    run("watch", log, "--db", db, "--once")
+    append(log, "two")
+    log.with_name("help.log.1.gz").write_bytes(gzip.compress(log.read_bytes()))
+    log.write_text("[09:00] <ana> three\n")
+    run("watch", log, "--db", db, "--once")
+    assert [text for _, text in said(db)] == ["one", "two", "three"]
+
+
+def test_what_a_filter_left_out_is_read_without_it(log, db):
+    log.write_text(
+        "".join(json.dumps(r | {"channel": "ab"[int(r["id"]) % 2]}) + "\n" for r in chat(6))
+    )
+    run("watch", log, "--db", db, "--once", "--channel", "a")
+    run("watch", log, "--db", db, "--once")
+    assert [id for id, _ in said(db)] == list("024135")
+
+
+def test_the_day_outlasts_a_rotation_and_a_restart(log, db):
+    log.write_text("--- Log opened Thu Mar 05 09:00:00 2026\n08:01 < ana> one\n")
+    run("watch", log, "--db", db, "--once")
+    rename(log)
+    for text in "two", "three":
+        append(log, text)
+        run("watch", log, "--db", db, "--once")
+    assert [row["time"][:10] for row in stored(db)] == ["2026-03-05"] * 3
+
+
+@pytest.mark.parametrize("size", [3, 90])
+def test_a_renamed_folder_or_a_cut_first_line_doubles_nothing(tmp_path, db, save, size):
+    lines = irc_log(size + 2).splitlines(keepends=True)
+    run("watch", save("logs/help.log", "".join(lines[:size])), "--db", db, "--once")
+    (tmp_path / "logs").rename(tmp_path / "irc")
+    for part in lines[:-1], lines[1:]:
+        run("watch", save("irc/help.log", "".join(part)), "--db", db, "--once")
+    assert [text.split()[-1] for _, text in said(db)] == list(map(str, range(size + 2)))
+
+
+def test_importing_a_watched_log_doubles_nothing(log, db, method):
+    lines = irc_log(60).splitlines(keepends=True)
+    for size, command in (20, "watch"), (40, "import"), (60, "watch"):
+        log.write_text("".join(lines[:size]))
+        run(command, log, "--db", db, *["--once"] * (command == "watch"))
+    assert stored(db) == [message.to_dict() for message in unbraid.stream(log, method)]
 
 
 def test_truncation_starts_the_file_over_and_a_longer_copy_does_not(log, db, method):

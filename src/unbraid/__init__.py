@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from unbraid.engine.live import Splitter as Splitter
     from unbraid.errors import UnbraidError as UnbraidError
     from unbraid.evaluation.run import evaluate as evaluate
+    from unbraid.inbox import Inbox as Inbox
     from unbraid.llm.choose import open_llm as open_llm
     from unbraid.methods.choose import load_method as load_method
     from unbraid.readers import read as read
@@ -28,6 +29,7 @@ os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")
 
 # Each name is imported on first use, so that `unbraid --help` loads none of them.
 _HOMES = {
+    "Inbox": "inbox",
     "Message": "chat",
     "Splitter": "engine.live",
     "Thread": "chat",

@@ -1,7 +1,7 @@
 """The two types that travel through unbraid: a message, and a conversation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
 
@@ -40,11 +40,13 @@ class Message:
     tie: str | None = None  # An earlier message of its conversation, or itself if it starts one.
     closed: bool = False  # Its conversation was marked done after it was written.
     accepted: bool = False  # It was marked as the answer.
+    reopened: bool = False  # It was the last of its conversation when a done mark was taken off.
 
     # What else the source knows. Messages share their `person` and `channel_info`.
-    person: Person | None = None
-    channel_info: ChannelInfo | None = None
-    numbered: bool = False  # The id is only a position in a file, not the source's own.
+    person: Person | None = field(default=None, compare=False)
+    channel_info: ChannelInfo | None = field(default=None, compare=False)
+    # The id is only a position in a file, not the source's own.
+    numbered: bool = field(default=False, compare=False)
     edited: Time | None = None  # When the text was last changed.
     reactions: tuple[Reaction, ...] = ()
     solved: bool = False  # The source marks its conversation as solved: a ✔ topic, a forum tag.
@@ -85,7 +87,7 @@ class Message:
 
 
 # Several times quicker than dataclasses.replace, which matters at one call a message.
-field_values = attrgetter(*(field.name for field in fields(Message)))
+field_values = attrgetter(*(each.name for each in fields(Message)))
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -16,6 +17,7 @@ _COMMANDS = (
     "split",
     "triage",
     "draft",
+    "import",
     "watch",
     "serve",
     "forget",
@@ -59,7 +61,7 @@ class _Notes(logging.Handler):
 
 
 def _module_of(command: str) -> str:
-    return f"{__name__}.{command.replace('-', '_')}"
+    return f"{__name__}.{command.replace('-', '_')}{'_' * iskeyword(command)}"
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -78,6 +80,9 @@ def start() -> None:
     gc.set_threshold(150_000)
     # So that a half-written output is cleared away, as it is on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Closing the terminal does the same, unless `nohup` has said otherwise.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     # Dask notes a lost connection with a traceback, before we say what it means.
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     main(prog_name="unbraid")

@@ -14,7 +14,7 @@ from unbraid.text.safe import printable
     metavar="NAME",
     required=True,
     multiple=True,
-    help="The person, as the store spells them. Repeat it for their other names.",
+    help="The person, by name or by the source's id. Repeat it for their other names.",
 )
 def command(db: str, authors: tuple[str, ...]) -> None:
     """Erase a person's messages from a store.
@@ -24,12 +24,12 @@ def command(db: str, authors: tuple[str, ...]) -> None:
     """
     from difflib import get_close_matches
 
-    from unbraid.store import Store
+    from unbraid.inbox import Inbox
 
     if not all(author.strip() for author in authors):
         raise UnbraidError("--author is empty. Give the name of the person to forget.")
-    with Store(db, create=False) as store:
-        erased = {author: store.forget(author) for author in authors}
+    with Inbox(db, create=False) as store:
+        erased = {author: len(theirs) for author, theirs in store.forget(*authors).items()}
         others = list(store.authors())
     for author, count in erased.items():
         note = f'Erased {count:,} message{"" if count == 1 else "s"} by "{author}".'

@@ -1,8 +1,8 @@
 """`unbraid serve`: the web inbox and the HTTP API."""
 
-import os
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,8 +12,10 @@ from unbraid.cli.method_options import method_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import answers_from_option, settings_option
 from unbraid.methods.base import Method
+from unbraid.readers.options import ReadOptions
 
 if TYPE_CHECKING:
+    from unbraid.llm.client import LLM
     from unbraid.triage import Settings
 
 
@@ -38,29 +40,43 @@ if TYPE_CHECKING:
 def command(
     files: tuple[str, ...],
     db: str | None,
-    method: Method,
+    method: Method | None,
     ignore_replies: bool,
-    reading: dict[str, Any],
+    reading: ReadOptions,
     settings: "Settings | None",
-    **serving: Any,
+    llm: "LLM | None",
+    answers_from: tuple[str, ...],
+    host: str,
+    port: int,
+    token: str | None,
+    no_token: bool,
 ) -> None:
     """Open the web inbox and the HTTP API.
 
     Each FILE is added to the store first. More can be dropped on the page, or posted.
     """
-    from unbraid.live import Feed
+    from unbraid.api import only_store
+    from unbraid.inbox import Inbox
+    from unbraid.inbox.default_store import default_store
+    from unbraid.inbox.spool import Spool
     from unbraid.readers import read
-    from unbraid.store import Store, is_store
     from unbraid.web import serve
-    from unbraid.web.keeping import kept_if_corrected
 
-    if db is None and len(files) == 1 and not any(reading.values()) and is_store(files[0]):
-        db, files = files[0], ()
-    # Standard input is never the same chat twice.
-    source = [os.urandom(8).hex() if file == "-" else str(Path(file).resolve()) for file in files]
-    with (
-        Store(db, settings=settings) if db else kept_if_corrected(f"{source}{reading}", settings)
-    ) as store:
-        feed = Feed(store, method, ignore_replies=ignore_replies)
-        messages = show_progress(read(files, **reading)) if files else ()
-        serve(store, feed, messages=messages, **serving)
+    path: str | Path | None = db
+    if db is None and not any(reading.values()) and only_store(files):
+        path, files = files[0], ()
+    with ExitStack() as resources:
+        chat = None
+        if files:
+            chat = resources.enter_context(Spool(show_progress(read(files, **reading))))
+        path = path or resources.enter_context(default_store(chat))
+        inbox = Inbox(
+            path,
+            method,
+            settings=settings,
+            ignore_replies=ignore_replies,
+            llm=llm,
+            answers_from=answers_from,
+        )
+        resources.enter_context(inbox)
+        serve(inbox, messages=chat or (), host=host, port=port, token=token, no_token=no_token)

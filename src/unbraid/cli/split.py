@@ -53,7 +53,7 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 @method_options
 def command(
     files: tuple[str, ...],
-    method: Method,
+    method: Method | None,
     ignore_replies: bool,
     reading: dict[str, Any],
     settings: "Settings | None",
@@ -63,8 +63,8 @@ def command(
 
     FILE is a log, an export, a folder or a store, and - is standard input.
     """
-    from unbraid.api import stream
-    from unbraid.engine.batch import place
+    from unbraid.api import placed_by
+    from unbraid.readers import read
 
     typed = (
         click.get_current_context().get_parameter_source("secret") is ParameterSource.COMMANDLINE
@@ -73,9 +73,9 @@ def command(
         raise click.UsageError("--secret hides nothing without --pseudonyms.")
     if writing["pseudonyms"]:
         writing["people"], messages = _read_with_people(files, **reading)
-        placed = place(messages, method, ignore_replies=ignore_replies)
     else:
-        placed = stream(files, method, ignore_replies=ignore_replies, **reading)
+        messages = read(files, **reading)
+    placed = placed_by(method, messages, files, ignore_replies=ignore_replies)
     if settings:
         placed = settings.mark_bots(placed)
     write(show_progress(placed), inputs=files, **writing)

@@ -91,9 +91,10 @@ def _from_store(
 ) -> Thread | None:
     if id is not None:
         having = [name for name in store.channels_with(id) if channel in (None, name)]
-        return store.conversation(_only_channel(having, id, store.path), id).thread
+        return store.thread(_only_channel(having, id, store.path), id)
     head = store.queue(channel, OPEN_STATES, limit=1, at=at).conversations
-    return next((first.thread for first in head if first.row and first.row.priority), None)
+    rows = [first.row for first in head if first.row and first.row.priority]
+    return store.thread(rows[0].channel, rows[0].thread) if rows else None
 
 
 def _from_threads(

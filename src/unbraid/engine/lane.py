@@ -67,7 +67,9 @@ class Lane:
             self._by_id = {m.id: m for m in known if not m.thread or m.id in unsettled}
 
     def _resume(self, message: Message) -> None:
-        anchor = None
+        anchor = self._first_reply_to_missing.pop(message.id, None)
+        if message.reply_to is not None and message.parent is None:
+            self._first_reply_to_missing[message.reply_to] = message
         if (message.reply_to, message.topic, message.tie) != (None, None, None):
             anchor = self._tied(message, message.tie or message.parent or message.id)
         self._messages.append(message)

@@ -41,9 +41,16 @@ class Splitter:
             # Without an id it gets its position in its channel, as it does in `split`.
             message.id = message.id or str(self._counts[message.channel])
             self._counts[message.channel] += 1
+        return [message.copy() for message in self.place(added) + added]
+
+    def place(self, messages: Iterable[Message]) -> list[Message]:
+        """Like `extend` for sound messages with ids, but writes the places into those themselves.
+
+        Returns the earlier messages that moved.
+        """
+        for message in messages:
             self._lanes.add(message)
-        changed = self._place(self._lanes.live_batch())
-        return [message.copy() for message in changed + added]
+        return self._place(self._lanes.live_batch())
 
     def finish(self) -> list[Message]:
         """End the input, so that the critic and the hybrid stop waiting for later messages.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from unbraid.chat import Message
+from unbraid.inbox.feed import Cursors
 from unbraid.store.bookmarks import Bookmark
 
 # A quiet source yields an empty arrival this often, so that its reader can redraw or stop.
@@ -15,3 +16,5 @@ class Arrival:
 
     messages: list[Message] = field(default_factory=list)
     bookmark: Bookmark | None = None
+    # Where the source's earlier messages were stored. The source keeps this, the feed fills it.
+    cursors: Cursors = field(default_factory=dict)

@@ -1,21 +1,29 @@
 """Follow a growing file through rotation and truncation, whether or not we were running."""
 
+import bz2
+import gzip
 import logging
+import lzma
 import os
 import re
+import shutil
+import tempfile
 import time
+import zlib
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 from zlib import crc32
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
+from unbraid.inbox.feed import Cursors
 from unbraid.live.arrival import TICK_SECONDS, Arrival
-from unbraid.live.lines import BLOCK_BYTES, Lines, quietly
+from unbraid.live.line_buffer import BLOCK_BYTES, LineBuffer, quietly
 from unbraid.store.bookmarks import Bookmark
+from unbraid.store.channels import digest
 from unbraid.store.database import Database
 
 logger = logging.getLogger(__name__)
@@ -23,6 +31,8 @@ logger = logging.getLogger(__name__)
 # Polling works on every system and on network drives. This often, it takes under 1% of a core.
 _POLL_SECONDS = 0.002
 _BYTES_COMPARED = 1024
+_FILTERS = ("channels", "since", "until")
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +45,13 @@ class _Position:
     first_records: dict[str, int] = field(default_factory=dict)
     next_line: int = 0
     next_records: dict[str, int] = field(default_factory=dict)
+    # A log's day is in a header, which the next file of a rotation may lack.
+    first_calendar: list[Any] | None = None
+    next_calendar: list[Any] | None = None
+    # When the log had last been written as we opened this file. An empty one has no checksum.
+    begun: float | None = None
+    filters: str = ""
+    cursors: Cursors = field(default_factory=dict)
 
 
 def follow_file(
@@ -64,16 +81,19 @@ def follow_file(
 
 class _Log:
     def __init__(self, source: str, reading: Mapping[str, Any], database: Database) -> None:
-        self.lines = Lines(source, reading)
+        self.lines = LineBuffer(source, reading)
         self._source = source
         self._path = Path(os.path.abspath(source))  # noqa: PTH100  A link may be pointed elsewhere.
-        self._key = self._path.as_uri()
-        bookmark = Bookmark.load(database, self._key)
-        self._position = _Position(**bookmark.position) if bookmark else _Position()
+        # Lines that a filter left out are still unread for a run without that filter.
+        filters = [f"{name}={reading[name]}" for name in _FILTERS if reading.get(name)]
+        self._filters = digest(" ".join(filters)) if filters else ""
+        self._key = self._path.as_uri() + self._filters
         self._file: BinaryIO | None = None
         # Of all that was read from the open file, a half-written line included.
         self._size = self._checksum = 0
         self._tail = b""
+        bookmark = Bookmark.load(database, self._key)
+        self._position = _Position(**bookmark.position) if bookmark else self._moved_here(database)
 
     def close(self) -> None:
         if self._file:
@@ -82,23 +102,39 @@ class _Log:
     def catch_up(self) -> Iterator[Arrival]:
         """Find the position again: in the file itself, or in what it was rotated to."""
         file = self._path.open("rb", buffering=0)
-        if self._continues_in(file):
+        rotated = self._rotated_files()
+        if not self._position.offset:
+            # Nothing was read, so whatever has been written and rotated since then is unread.
+            begun = self._position.begun
+            unread = [path for path in rotated if begun and path.stat().st_mtime > begun]
+            if self._file is None:
+                self._count_from(self._position)
+            self.lines.drop_unfinished()
+            following = [*map(_opened, reversed(unread)), file]
+            self._begin(following[0])
+            if not unread:
+                yield self._arrival([])
+            for later in following[1:]:
+                yield from self._move_on(later)
+            return
+        if _continues(self._position, file):
             self._resume(file)
             return
-        rotated = self._rotated_files()
         for index, path in enumerate(rotated):
-            earlier = path.open("rb", buffering=0)
-            if self._continues_in(earlier):
+            earlier = _opened(path)
+            if _continues(self._position, earlier):
                 self._resume(earlier)
-                for later in rotated[:index][::-1]:
-                    yield from self._move_on(later.open("rb", buffering=0))
+                for newer in rotated[:index][::-1]:
+                    yield from self._move_on(_opened(newer))
                 yield from self._move_on(file)
                 return
             earlier.close()
         logger.info(f"{self._source}: was truncated or replaced, so is read from its start.")
         if self._file is None:
-            self._count_from(self._position.next_line, self._position.next_records)
-        yield Arrival(self.lines.finish())
+            self._count_from(self._position)
+        yield Arrival(self.lines.finish(), cursors=self._position.cursors)
+        # It may well repeat what was read, as when its first lines have been cut off.
+        self._position.cursors.clear()
         self._begin(file)
 
     def poll(self) -> Iterator[Arrival]:
@@ -138,18 +174,21 @@ class _Log:
         self._file.seek(self._size - len(self._tail))
         return self._file.read(len(self._tail)) == self._tail
 
-    def _continues_in(self, file: BinaryIO) -> bool:
-        if self._file and not self._position.offset:
-            return False
-        checksum = size = 0
-        for block in _blocks(file, self._position.offset):
-            checksum, size = crc32(block, checksum), size + len(block)
-        return (size, checksum) == (self._position.offset, self._position.checksum)
+    def _moved_here(self, database: Database) -> _Position:
+        """The position of a log that has been moved or renamed to this path, or else the start."""
+        names = {each.name for each in fields(_Position)}
+        known = [_Position(**p) for p in Bookmark.positions(database) if p.keys() <= names]
+        with self._path.open("rb") as file:
+            for position in known:
+                is_telling = position.offset >= _BYTES_COMPARED and position.cursors
+                if is_telling and position.filters == self._filters and _continues(position, file):
+                    return position
+        return _Position()
 
     def _resume(self, file: BinaryIO) -> None:
         """Go on from the position. After a restart, the parser relearns the day and the ids."""
         if self._file is None:
-            self._count_from(self._position.first_line, self._position.first_records)
+            self._count_from(self._position, from_start=True)
             with quietly():
                 for block in _blocks(file, self._position.offset):
                     self.lines.feed(block)
@@ -158,12 +197,23 @@ class _Log:
 
     def _move_on(self, file: BinaryIO) -> Iterator[Arrival]:
         yield from self.drain()
-        yield Arrival(self.lines.finish())
+        yield Arrival(self.lines.finish(), cursors=self._position.cursors)
         self._begin(file)
 
     def _begin(self, file: BinaryIO) -> None:
-        line, records = self.lines.reader.lines_read, dict(self.lines.reader.positions)
-        self._position = _Position(0, 0, line, records, line, records)
+        reader = self.lines.reader
+        line, records, calendar = reader.lines_read, dict(reader.positions), reader.calendar
+        self._position = _Position(
+            first_line=line,
+            next_line=line,
+            first_records=records,
+            next_records=records,
+            first_calendar=calendar,
+            next_calendar=calendar,
+            begun=max(path.stat().st_mtime for path in (self._path, *self._rotated_files())),
+            filters=self._filters,
+            cursors=self._position.cursors,
+        )
         self._switch_to(file)
 
     def _switch_to(self, file: BinaryIO) -> None:
@@ -176,22 +226,53 @@ class _Log:
         file.seek(max(self._size - _BYTES_COMPARED, 0))
         self._tail = file.read(min(self._size, _BYTES_COMPARED))
 
-    def _count_from(self, line: int, records: dict[str, int]) -> None:
-        self.lines.reader.lines_read = line
-        self.lines.reader.positions.update(records)
+    def _count_from(self, position: _Position, *, from_start: bool = False) -> None:
+        """Set the reader to where it was at the position, or at the start of that file."""
+        reader = self.lines.reader
+        reader.lines_read = position.first_line if from_start else position.next_line
+        reader.positions.update(position.first_records if from_start else position.next_records)
+        if calendar := position.first_calendar if from_start else position.next_calendar:
+            reader.calendar = calendar
 
     def _arrival(self, messages: list[Message]) -> Arrival:
         reader = self.lines.reader
-        self._position = replace(
-            self._position, next_line=reader.lines_read, next_records=dict(reader.positions)
+        self._position = position = replace(
+            self._position,
+            next_line=reader.lines_read,
+            next_records=dict(reader.positions),
+            next_calendar=reader.calendar,
         )
-        return Arrival(messages, Bookmark(self._key, asdict(self._position)))
+        saved = {each.name: getattr(position, each.name) for each in fields(position)}
+        return Arrival(messages, Bookmark(self._key, saved), position.cursors)
 
     def _rotated_files(self) -> list[Path]:
-        """Names such as chat.log.1, chat.log-20260305 and chat.log.old, newest first."""
-        name = re.compile(rf"{re.escape(self._path.name)}[-._](?:\d[-._\dT]*|old)")
+        """Names such as chat.log.1.gz, chat.log-20260305 and chat.log.old, newest first."""
+        name = re.compile(
+            rf"{re.escape(self._path.name)}[-._](?:\d[-._\dT]*|old)(?:\.gz|\.bz2|\.xz)?"
+        )
         paths = [path for path in self._path.parent.iterdir() if name.fullmatch(path.name)]
         return sorted(filter(Path.is_file, paths), key=lambda path: -path.stat().st_mtime_ns)
+
+
+def _opened(path: Path) -> BinaryIO:
+    """A rotated file. A packed one is unpacked first, since it is read more than once."""
+    if path.suffix not in _UNPACKERS:
+        return path.open("rb", buffering=0)
+    unpacked = tempfile.TemporaryFile()  # noqa: SIM115  The caller closes it.
+    try:
+        with _UNPACKERS[path.suffix](path) as packed:
+            shutil.copyfileobj(packed, unpacked)
+    except (EOFError, lzma.LZMAError, zlib.error) as error:
+        logger.warning(f"{path}: is damaged, and only its start is read ({error}).")
+    return unpacked
+
+
+def _continues(position: _Position, file: BinaryIO) -> bool:
+    """Whether the file starts with all that was read."""
+    checksum = size = 0
+    for block in _blocks(file, position.offset):
+        checksum, size = crc32(block, checksum), size + len(block)
+    return (size, checksum) == (position.offset, position.checksum)
 
 
 def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:

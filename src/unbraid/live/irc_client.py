@@ -13,9 +13,9 @@ import pydle
 from pydle import features
 
 from unbraid.chat import Message
+from unbraid.chat.naming import content_id
 from unbraid.live.irc_address import PASSWORD_VARIABLE, IrcAddress
 from unbraid.readers.formats.irc import strip_styles
-from unbraid.store.intake import digest
 
 logger = logging.getLogger(__name__)
 
@@ -171,7 +171,7 @@ class Listener(_Base):
             message.time = dt.datetime.now(dt.UTC)
         if message.time != self._instant:
             self._instant, self._said_this_instant = message.time, Counter()
-        name = tags["msgid"] if isinstance(tags.get("msgid"), str) else digest(message)
+        name = tags["msgid"] if isinstance(tags.get("msgid"), str) else content_id(message)
         repeats = self._said_this_instant[message.channel + name]
         self._said_this_instant[message.channel + name] += 1
         message.id = f"{name}-{repeats + 1}" if repeats and "msgid" not in tags else name

@@ -9,18 +9,19 @@ from threading import Thread
 from typing import Any
 
 from unbraid.errors import UnbraidError
+from unbraid.inbox.feed import Cursors
 from unbraid.live.arrival import TICK_SECONDS, Arrival
-from unbraid.live.lines import BLOCK_BYTES, Lines
+from unbraid.live.line_buffer import BLOCK_BYTES, LineBuffer
 
 _PIECES_READ_AHEAD = 4
 
 
 def follow_stream(source: str, reading: Mapping[str, Any]) -> Generator[Arrival, None, None]:
-    lines = Lines(source, reading)
+    lines = LineBuffer(source, reading)
     pieces: Queue[bytes | OSError] = Queue(_PIECES_READ_AHEAD)
     # A read cannot time out on every system, so it has a thread.
     Thread(target=_read, args=(source, pieces), daemon=True).start()
-    ended = False
+    ended, cursors = False, Cursors()
     while not ended:
         data = b""
         with suppress(Empty):
@@ -29,8 +30,8 @@ def follow_stream(source: str, reading: Mapping[str, Any]) -> Generator[Arrival,
                 if isinstance(piece, OSError):
                     raise UnbraidError(f"{source}: cannot be read: {piece.strerror}") from piece
                 data, ended = data + piece, not piece
-        yield Arrival(lines.feed(data) if data else [])
-    yield Arrival(lines.finish())
+        yield Arrival(lines.feed(data) if data else [], cursors=cursors)
+    yield Arrival(lines.finish(), cursors=cursors)
 
 
 def _read(source: str, pieces: Queue[bytes | OSError]) -> None:

@@ -1,21 +1,23 @@
 """Follow one source into one store."""
 
 import os
-import sqlite3
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, Unpack
+
+from filelock import FileLock, Timeout
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
+from unbraid.inbox import Feed
 from unbraid.live.arrival import Arrival
-from unbraid.live.feed import Feed
 from unbraid.live.file import follow_file
 from unbraid.live.irc_address import is_irc_address, parse_address
 from unbraid.live.stream import follow_stream
 from unbraid.methods.base import Method
 from unbraid.methods.choose import as_method
+from unbraid.readers.options import ReadOptions
 from unbraid.store import Store
 from unbraid.triage import Settings
 
@@ -32,15 +34,15 @@ class Watch:
         self,
         source: str | Path,
         db: str | Path | None = None,
-        method: str | Method = "model",
+        method: str | Method | None = None,
         *,
         settings: Settings | None = None,
         ignore_replies: bool = False,
         once: bool = False,
         nick: str | None = None,
-        **reading: Any,
+        **reading: Unpack[ReadOptions],
     ) -> None:
-        source, method = os.fspath(source), as_method(method)
+        source, method = os.fspath(source), as_method(method or "model")
         # What can be wrong is found before a store is made.
         address = parse_address(source, nick) if is_irc_address(source) else None
         if address is None:
@@ -76,11 +78,17 @@ class Watch:
         for arrival in self._arrivals:
             messages = arrival.messages
             if not messages:
-                yield []
+                yield (
+                    self._feed.follow([], arrival.cursors, arrival.bookmark)
+                    if arrival.bookmark
+                    else []
+                )
             for start in range(0, len(messages), size):
                 is_last = start + size >= len(messages)
                 block = messages[start : start + size]
-                yield self._feed.add(block, arrival.bookmark if is_last else None)
+                yield self._feed.follow(
+                    block, arrival.cursors, arrival.bookmark if is_last else None
+                )
             if self._stopping:
                 return
         yield self._feed.finish()
@@ -107,26 +115,16 @@ def _check_file(source: str, db: str | Path | None) -> None:
 @contextmanager
 def _only_watch(db: Path) -> Iterator[None]:
     """Hold a lock that the system drops however this process ends."""
-    path = Path(f"{db.resolve()}-watch")
-    with ExitStack() as held:
-        try:
-            # SQLite's lock, because it works on every system.
-            lock = sqlite3.connect(path, timeout=0, check_same_thread=False)
-            held.callback(lock.close)
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise UnbraidError(
-                    f"{db}: another `unbraid watch` is already writing to this store. "
-                    "Stop it first, or choose another --db."
-                ) from None
-            raise UnbraidError(
-                f"{db}: cannot be created. Check that its folder exists and can be written, "
-                "and that the disk is not full."
-            ) from error
-        path.chmod(0o600)
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                path.unlink()
+    if not db.resolve().parent.is_dir():
+        raise UnbraidError(f"{db}: cannot be created, because its folder does not exist.")
+    try:
+        held = FileLock(f"{db.resolve()}-watch", mode=0o600, thread_local=False).acquire(timeout=0)
+    except Timeout:
+        raise UnbraidError(
+            f"{db}: another `unbraid watch` is already writing to this store. "
+            "Stop it first, or choose another --db."
+        ) from None
+    except OSError as error:
+        raise UnbraidError(f"{db}: cannot be created: {error.strerror}") from error
+    with held:
+        yield

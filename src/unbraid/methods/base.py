@@ -56,6 +56,9 @@ class Method(ABC):
     history: int = 1  # How many placed messages it wants before the first new one.
     look_ahead: int = 0  # How many later messages can change its mind.
     batch_size: int = 2048  # How many new messages it likes to be handed at once.
+    # Set by a method that is cheap and always gives the same result. It changes with its weights.
+    identity: str | None = None
+    live: bool = False  # Set by a run that must never stop, so that an LLM falls back instead.
 
     @abstractmethod
     def place(self, stretch: Stretch) -> None:

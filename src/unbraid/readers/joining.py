@@ -3,20 +3,26 @@
 import math
 import os
 from array import array
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import accumulate, chain, islice, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
-from unbraid.chat import Message, seconds
+from unbraid.chat import ChannelInfo, Message, seconds
+from unbraid.chat.naming import distinct_names, unused_id
+from unbraid.chat.overlap import fingerprint, is_same_chat, latest_news, reconciled
+from unbraid.chat.timeline import MICROSECONDS, Entry, find_known, interleave
 from unbraid.readers.base import Export
 from unbraid.readers.decoding import without_surrogates
-from unbraid.readers.order import has_repeats, instants, sorted_by, with_unique_ids
+from unbraid.readers.order import has_repeats
 
-# Two exports of one chat still differ where a message was edited or deleted between them.
-_SHARE_IN_COMMON = 0.8
+# Where two pieces overlap, an end of one lies in the other. Its very last message may be edited.
+_PROBES_AT_EACH_END = 3
+# Thousands of logs can open with the same line, and comparing them all would take for ever.
+_MOST_PIECES_FOR_A_PROBE = 4
 
 
 @dataclass(eq=False)
@@ -25,13 +31,12 @@ class _Piece:
 
     export: Export
     channel: str
+    info: ChannelInfo | None
     start: float = math.inf
     end: float = -math.inf
     said: "array[int]" = field(default_factory=lambda: array("q"))
     ids: "array[int]" = field(default_factory=lambda: array("q"))
-    # The piece in which this one starts, and how many of its messages are there too.
-    continues: "_Piece | None" = None
-    repeated: int = 0
+    may_overlap: bool = False
     # What the messages get on their way out.
     name: str = ""
     id_prefix: str = ""
@@ -50,7 +55,8 @@ def join(exports: list[Export]) -> Iterable[Message]:
 def _joined(pieces_of: dict[Export, dict[str, _Piece]]) -> Iterator[Message]:
     channels = _channels([piece for pieces in pieces_of.values() for piece in pieces.values()])
     _name(channels)
-    turns = {export: turn for turn, export in enumerate(_in_turn(channels))}
+    in_turn = dict.fromkeys(piece.export for piece in chain.from_iterable(channels))
+    turns = {export: turn for turn, export in enumerate(in_turn)}
     tangled = [pieces for pieces in channels if not _follow_each_other(pieces, turns)]
     for waiting in chain.from_iterable(tangled):
         waiting.held = []
@@ -58,7 +64,7 @@ def _joined(pieces_of: dict[Export, dict[str, _Piece]]) -> Iterator[Message]:
         for message in export.messages():
             # A log that is still being written can have gained a channel since the survey.
             if piece := pieces_of[export].get(message.channel):
-                message.channel = piece.name
+                message.channel, message.channel_info = piece.name, piece.info
                 if prefix := piece.id_prefix:
                     message.id = prefix + message.id
                     message.reply_to = message.reply_to and prefix + message.reply_to
@@ -74,7 +80,7 @@ def _survey(export: Export) -> dict[str, _Piece]:
     pieces: dict[str, _Piece] = {}
     for message in export.messages():
         if (piece := pieces.get(message.channel)) is None:
-            piece = pieces[message.channel] = _Piece(export, message.channel)
+            piece = pieces[message.channel] = _Piece(export, message.channel, message.channel_info)
         if isinstance(message.time, datetime):
             instant = seconds(message.time)
             if instant < piece.start:
@@ -84,114 +90,78 @@ def _survey(export: Export) -> dict[str, _Piece]:
         if not export.numbered:
             piece.ids.append(hash(message.id))
         if not message.system:  # A quit is in the log of every channel that the person was in.
-            piece.said.append(hash(_content(message)))
+            piece.said.append(fingerprint(message))
     return pieces
-
-
-def _content(message: Message) -> Hashable:
-    return message.time, message.author, message.text
 
 
 def _channels(pieces: list[_Piece]) -> list[list[_Piece]]:
     """The pieces of each channel, in order."""
-    keys = {piece: _key(piece) for piece in pieces}
     same_as: dict[Hashable, Hashable] = {}
 
-    def root(key: Hashable) -> Hashable:
+    def root(piece: _Piece) -> Hashable:
+        key = piece.channel if piece.export.key is None else piece.export.key
         while key in same_as:
             key = same_as[key]
         return key
 
-    for earlier, later, count in _overlaps(pieces):
-        one, other = root(keys[earlier]), root(keys[later])
-        # Only a file's name can be wrong about its channel, and one shared line proves little.
-        guessed = earlier.export.named_after_file or later.export.named_after_file
-        same_id = later.dated and later.ids and later.ids[0] in earlier.ids
-        if one != other and not (guessed and (count > 1 or same_id)):
-            continue
-        if count > later.repeated and later not in _ancestry(earlier):
-            later.continues, later.repeated = earlier, count
-        if one != other:
-            same_as[other] = one
+    for one, other in _sharing_a_probe(pieces):
+        if root(one) != root(other):
+            # Only a file's name can be wrong about its channel.
+            guessed = one.export.named_after_file or other.export.named_after_file
+            if not (guessed and _are_one_chat(one, other)):
+                continue
+            same_as[root(other)] = root(one)
+        one.may_overlap = True
     channels = defaultdict(list)
     for piece in pieces:
-        channels[root(keys[piece])].append(piece)
-    return [
-        sorted(group, key=lambda piece: (piece.start, piece.end, len(_ancestry(piece))))
-        for group in channels.values()
-    ]
+        channels[root(piece)].append(piece)
+    return [sorted(group, key=lambda p: (p.start, p.end)) for group in channels.values()]
 
 
-def _key(piece: _Piece) -> Hashable:
-    return piece.channel if piece.export.key is None else piece.export.key
-
-
-def _ancestry(piece: _Piece) -> list[_Piece]:
-    line = [piece]
-    while line[-1].continues:
-        line.append(line[-1].continues)
-    return line
-
-
-def _overlaps(pieces: list[_Piece]) -> Iterator[tuple[_Piece, _Piece, int]]:
-    """Each pair in which the later starts inside the earlier, with the length of the shared run."""
-    starting_with = defaultdict(list)
+def _sharing_a_probe(pieces: list[_Piece]) -> Iterator[tuple[_Piece, _Piece]]:
+    probed: defaultdict[int, list[_Piece]] = defaultdict(list)
     for piece in pieces:
-        if piece.said:
-            starting_with[piece.said[0]].append(piece)
-    for earlier in pieces:
-        for first in starting_with.keys() & earlier.said:
-            for later in starting_with[first]:
-                if later.export is not earlier.export and (count := _shared_run(earlier, later)):
-                    yield earlier, later, count
+        for probe in {*piece.said[:_PROBES_AT_EACH_END], *piece.said[-_PROBES_AT_EACH_END:]}:
+            if len(probed[probe]) < _MOST_PIECES_FOR_A_PROBE:
+                probed[probe].append(piece)
+    for piece in pieces:
+        hits = (probed[probe] for probe in piece.said if probe in probed)
+        for other in dict.fromkeys(chain.from_iterable(hits)):
+            if other.export is not piece.export:
+                yield piece, other
 
 
-def _shared_run(earlier: _Piece, later: _Piece) -> int:
-    position = -1
-    # Without times the opening words can recur, so more than one place is tried.
-    for _ in range(min(earlier.said.count(later.said[0]), 20)):
-        position = earlier.said.index(later.said[0], position + 1)
-        count = min(len(earlier.said) - position, len(later.said))
-        ours, theirs = earlier.said[position : position + count], later.said[:count]
-        if later.dated and len(set(ours) & set(theirs)) >= _SHARE_IN_COMMON * len(set(theirs)):
-            return count
-        if ours == theirs and count > 1:
-            return count
-    return 0
+def _are_one_chat(one: _Piece, other: _Piece) -> bool:
+    dated = one.dated and other.dated
+    meet_at_an_id = dated and one.end == other.start and one.ids and one.ids[-1:] == other.ids[:1]
+    return bool(meet_at_an_id) or is_same_chat(one.said, other.said, dated=dated)
 
 
 def _name(channels: list[list[_Piece]]) -> None:
     """Give each channel a name of its own, and each of its files a prefix for its line numbers."""
-    firsts = [min(pieces, key=lambda piece: piece.export.named_after_file) for pieces in channels]
-    wanted = Counter(piece.channel for piece in firsts)
-    uses: Counter[str] = Counter()
-    for pieces, first in zip(channels, firsts, strict=True):
-        name = first.channel
-        if wanted[name] > 1 and first.export.home:
-            name = f"{first.export.home}/{name}"
-        base = name
-        while uses[name] or (name != first.channel and name in wanted):
-            uses[base] += 1
-            name = f"{base} ({max(uses[base], 2)})"
-        uses[name] += 1
+    namers = list(map(_namer, channels))
+    names = distinct_names([(piece.channel, piece.export.home) for piece in namers])
+    for pieces, namer, name in zip(channels, namers, names, strict=True):
         files = [Path(piece.export.file).name for piece in pieces]
         if len(set(files)) < len(files):
             paths = [Path(piece.export.file).absolute() for piece in pieces]
             shared = os.path.commonpath([path.parent for path in paths])
             files = [path.relative_to(shared).as_posix() for path in paths]
         for piece, file in zip(pieces, files, strict=True):
-            piece.name = name
+            piece.name, piece.info = name, namer.info
             if piece.export.numbered and len(pieces) > 1:
                 piece.id_prefix = f"{without_surrogates(file)}:"
 
 
-def _in_turn(channels: list[list[_Piece]]) -> Iterable[Export]:
-    return dict.fromkeys(piece.export for piece in chain.from_iterable(channels))
+def _namer(pieces: list[_Piece]) -> _Piece:
+    """The latest export that states the channel's name, or else the first file."""
+    stating = [piece for piece in pieces if not piece.export.named_after_file]
+    return max(stating, key=lambda piece: piece.end) if stating else pieces[0]
 
 
 def _follow_each_other(pieces: list[_Piece], turns: dict[Export, int]) -> bool:
     return len(pieces) == 1 or (
-        not any(piece.continues for piece in pieces)
+        not any(piece.may_overlap for piece in pieces)
         and all(
             turns[one.export] < turns[other.export] and one.end < other.start
             for one, other in pairwise(pieces)
@@ -201,34 +171,35 @@ def _follow_each_other(pieces: list[_Piece], turns: dict[Export, int]) -> bool:
 
 
 def _merged(pieces: list[_Piece]) -> list[Message]:
-    known: Counter[Hashable] = Counter()
-    merged: list[Message] = []
-    keys: dict[int, float] = {}
-    by_content = any(piece.export.numbered for piece in pieces)
+    merged: list[Entry] = []
+    ids: set[str] = set()
     for piece in pieces:
         messages, piece.held = piece.held or [], None
-        # The latest time so far, so that a log keeps its own order where its clock jumps back.
-        latest = accumulate(instants(messages), max, initial=piece.start)
-        keys.update(zip(map(id, messages), islice(latest, 1, None), strict=True))
-        merged += _new_content(piece, messages, known) if by_content else messages
-    merged = list(with_unique_ids(merged, pieces[0].name, edits=True))
-    if all(piece.dated for piece in pieces):
-        return sorted_by([keys[id(message)] for message in merged], merged)
-    return merged
+        start = piece.start * MICROSECONDS - 1 if piece.dated else -math.inf
+        first = bisect_left(merged, start, key=lambda entry: entry.instant)
+        known = merged[first:]
+        run = _run_of(messages, known, ids)
+        next_piece = merged[-1].instant + 1 if merged else 0
+        merged[first:] = interleave(known, run, next_piece=next_piece)
+    return [entry.message for entry in merged]
 
 
-def _new_content(piece: _Piece, messages: list[Message], known: Counter[Hashable]) -> list[Message]:
-    """The messages beyond those that earlier files had. A repeat within one file stays."""
-    here: Counter[Hashable] = Counter()
-    new, said = [], 0
-    for message in messages:
-        content = _content(message)
-        here[content] += 1
-        said += not message.system
-        # Without a date, equal words at an equal time are the same message only in the shared run.
-        in_run = piece.repeated and said <= piece.repeated
-        if here[content] > known[content] or not (in_run or isinstance(message.time, datetime)):
-            new.append(message)
-    for content, count in here.items():
-        known[content] = max(known[content], count)
-    return new
+def _run_of(messages: list[Message], known: list[Entry], ids: set[str]) -> list[Entry]:
+    """An entry for each message: the known one brought up to date, or a new one."""
+    as_of, pairs = latest_news(messages), find_known(known, messages)
+    renamed: dict[str | None, str] = {}
+    run = []
+    for index, message in enumerate(messages):
+        message.reply_to = renamed.get(message.reply_to, message.reply_to)
+        if index in pairs:
+            entry = known[pairs[index]]
+            entry.message = reconciled(entry.message, entry.as_of, message, as_of)
+            entry.as_of = max(entry.as_of, as_of)
+            renamed[message.id] = entry.message.id
+        else:
+            entry = Entry(message, as_of)
+            id = renamed[message.id] = unused_id(message.id, ids.__contains__)
+            message.id = id
+            ids.add(id)
+        run.append(entry)
+    return run

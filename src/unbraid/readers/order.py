@@ -39,13 +39,8 @@ def has_repeats(hashes: "array[int]") -> bool:
     return bool((ordered[1:] == ordered[:-1]).any())
 
 
-def with_unique_ids(
-    messages: Iterable[Message], name: str, *, edits: bool = False
-) -> Iterator[Message]:
-    """Drop each second copy of a message, and rename another message that has a used id.
-
-    With `edits`, a copy that differs only in its text gives the first one that text.
-    """
+def with_unique_ids(messages: Iterable[Message], name: str) -> Iterator[Message]:
+    """Drop each second copy of a message, and rename another message that has a used id."""
     holders: dict[tuple[str, str], Message] = {}
     copies: dict[tuple[object, ...], Message] = {}
     uses: Counter[tuple[str, str]] = Counter()
@@ -57,9 +52,9 @@ def with_unique_ids(
             target = holders.get((message.channel, message.reply_to))
             message.reply_to = target.id if target else message.reply_to
         if holder := holders.get(key):
-            copies.setdefault(_identity(key, holder, edits), holder)
-            if original := copies.get(_identity(key, message, edits)):
-                original.text, holders[key] = message.text, original
+            copies.setdefault(_identity(key, holder), holder)
+            if original := copies.get(_identity(key, message)):
+                holders[key] = original
                 dropped += 1
                 continue
             while (message.channel, message.id) in holders:
@@ -68,7 +63,7 @@ def with_unique_ids(
             holders[message.channel, message.id] = message
         holders[key] = message
         yield message
-    if dropped and not edits:
+    if dropped:
         log.info(f"{name}: {dropped:,} message(s) are there twice, id and all, and count once.")
     if uses:
         id = next(iter(uses))[1]
@@ -78,7 +73,5 @@ def with_unique_ids(
         )
 
 
-def _identity(key: tuple[str, str], message: Message, edits: bool) -> tuple[object, ...]:
-    if edits and isinstance(message.time, dt.datetime):
-        return key, message.time  # A name can change between two exports, like a text.
+def _identity(key: tuple[str, str], message: Message) -> tuple[object, ...]:
     return key, message.time, message.author, message.text

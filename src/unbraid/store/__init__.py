@@ -1,16 +1,18 @@
-"""One SQLite file of placed messages, with their queue, corrections and search index."""
+"""One SQLite file: the messages, what people decided about them, and what follows from both."""
 
-from unbraid.store.corrections import Correction
-from unbraid.store.database import is_store
+from unbraid.sqlite_file import is_store
+from unbraid.store.channels import Channel
+from unbraid.store.decisions import Action
 from unbraid.store.export import read_store
-from unbraid.store.inbox import Conversation, Day, Overview, Queue
-from unbraid.store.store import Channel, Page, Store
-from unbraid.store.tables import NotFound
+from unbraid.store.messages import NotFound
+from unbraid.store.overview import Day, Overview
+from unbraid.store.queue import Conversation, Queue
+from unbraid.store.store import Page, Store
 
 __all__ = [
+    "Action",
     "Channel",
     "Conversation",
-    "Correction",
     "Day",
     "NotFound",
     "Overview",

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from unbraid.store.channels import digest
 from unbraid.store.database import Database
 
 
@@ -18,9 +19,16 @@ class Bookmark:
     def load(cls, database: Database, source: str) -> "Bookmark | None":
         with database.reading() as connection:
             query = "SELECT position FROM bookmarks WHERE source = ?"
-            row = connection.execute(query, (source,)).fetchone()
+            row = connection.execute(query, (digest(source),)).fetchone()
         return cls(source, orjson.loads(row[0])) if row else None
+
+    @staticmethod
+    def positions(database: Database) -> list[dict[str, Any]]:
+        """Those of every source, to find one that has a new name."""
+        with database.reading() as connection:
+            rows = connection.execute("SELECT position FROM bookmarks")
+            return [orjson.loads(position) for (position,) in rows]
 
     def save(self, connection: Connection) -> None:
         position = orjson.dumps(self.position).decode()
-        connection.execute("REPLACE INTO bookmarks VALUES (?, ?)", (self.source, position))
+        connection.execute("REPLACE INTO bookmarks VALUES (?, ?)", (digest(self.source), position))

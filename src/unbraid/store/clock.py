@@ -2,12 +2,12 @@
 
 import datetime as dt
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
-from unbraid.chat import Message
-from unbraid.store.tables import ChannelTable, format_time, parse_time
-from unbraid.triage.rows import DAY, advance
+from unbraid.store.messages import Stored
+from unbraid.triage.ranking import DAY
+from unbraid.triage.rows import advance
 
 # A log without dates counts seconds from its first midnight, and keeps a clock of its own.
 UNDATED_BELOW = 1000 * DAY
@@ -22,39 +22,42 @@ def now(connection: Connection) -> float:
     return float(clock + max(time.time() - arrived, 0) if abs(arrived - clock) < DAY else clock)
 
 
-def wind(table: ChannelTable, messages: Sequence[Message]) -> list[float]:
-    """Run the clocks forward over a channel's new messages, and return each message's clock."""
-    connection = table.connection
-    last_time, clock, shuffled = connection.execute(
-        "SELECT time, clock, shuffled FROM channels WHERE number = ?", (table.number,)
-    ).fetchone()
-    previous, present = parse_time(last_time), now(connection)
-    clocks = []
-    for message in messages:
-        before = clock
-        previous, clock = advance(previous, clock, message.time)
-        if previous is None or (message.time is None and len(messages) == 1):
-            clock = clock if isinstance(previous, dt.time) else present
-        # Wall clocks jump back in autumn, so only an instant can prove a message late.
-        if clock < before and isinstance(message.time, dt.datetime) and message.time.tzinfo:
-            shuffled = True
-        clocks.append(clock)
-    connection.execute(
-        "UPDATE channels SET time = ?, clock = ?, shuffled = ? WHERE number = ?",
-        (format_time(previous), clock, shuffled, table.number),
-    )
-    if isinstance(previous, dt.datetime):
-        _note_newest(connection, [clock for clock in clocks if clock >= UNDATED_BELOW])
-    elif previous is None:
-        _note_newest(connection, clocks)
-    return clocks
+def wind(in_order: Sequence[Stored], present: float) -> list[Stored]:
+    """Give each new message its clock. Returns the known ones whose clocks that changed.
+
+    A message without a time is as old as the one before it, unless it came alone, as it was said.
+    """
+    alone = sum(not stored.number for stored in in_order) == 1
+    previous, clock, changed = None, 0.0, []
+    anchored = bool(in_order and in_order[0].number and in_order[0].message.time is None)
+    for index, stored in enumerate(in_order):
+        if stored.number and (index == 0 or stored.clock >= UNDATED_BELOW):
+            previous, clock = stored.message.time or previous, stored.clock
+            continue
+        previous, clock = advance(previous, clock, stored.message.time)
+        if stored.message.time is None and not stored.number:
+            on_own_clock = isinstance(previous, dt.time) or (anchored and clock < UNDATED_BELOW)
+            if not on_own_clock and (alone or previous is None):
+                clock = _next_clock(in_order, index, present)
+        if stored.number and stored.clock != clock:
+            changed.append(stored)
+        stored.clock = clock
+    return changed
 
 
-def _note_newest(connection: Connection, clocks: list[float]) -> None:
+def note_newest(connection: Connection, clocks: Iterable[float]) -> None:
+    dated = [clock for clock in clocks if clock >= UNDATED_BELOW]
     newest = connection.execute("SELECT clock FROM store").fetchone()[0]
     tomorrow = time.time() + DAY
-    if clocks and (newest or clocks[0]) <= tomorrow:
+    if dated and (newest or dated[0]) <= tomorrow:
         # One message dated next year must not make every question lapse.
-        clocks = [clock for clock in clocks if clock <= tomorrow]
-    if clocks and (newest is None or max(clocks) > newest):
-        connection.execute("UPDATE store SET clock = ?, arrived = ?", (max(clocks), time.time()))
+        dated = [clock for clock in dated if clock <= tomorrow]
+    if dated and (newest is None or max(dated) > newest):
+        connection.execute("UPDATE store SET clock = ?, arrived = ?", (max(dated), time.time()))
+
+
+def _next_clock(in_order: Sequence[Stored], index: int, present: float) -> float:
+    """A log can open with events that have no time. They are as old as its first message."""
+    times = (stored.message.time for stored in in_order[index : index + 100])
+    first = next(filter(None, times), None)
+    return present if first is None else advance(None, 0.0, first)[1]

@@ -3,15 +3,20 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from unbraid.errors import UnbraidError
-from unbraid.store.schema import APPLICATION_ID, STEPS
+from unbraid.sqlite_file import APPLICATION_ID
+from unbraid.store.schema import FORMAT
 
 # Long enough to sit out `forget`, which rewrites the file.
 _SECONDS_TO_WAIT_FOR_A_WRITER = 120
+_SECONDS_TO_WAIT_FOR_READERS = 20
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full. What was stored is safe: free some space and run again",
     sqlite3.SQLITE_IOERR: "the disk is full or failing, or a limit on file size was reached. "
@@ -24,40 +29,32 @@ _CAUSES = {
 }
 
 
-def is_store(path: str | Path) -> bool:
-    """Whether the file is a store."""
-    if not Path(path).is_file():
-        return False
-    # Read through SQLite, because closing a plain handle drops this process's locks on the file.
-    address = f"{Path(path).absolute().as_uri()}?immutable=1"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
-        # A checkpoint in progress can leave the header ahead of the file's length.
-        connection.execute("PRAGMA writable_schema = ON")
-        return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
-    return False
-
-
 class Database:
-    """A pool of connections to a store, which is created or upgraded as it opens."""
+    """A pool of connections to a store's file."""
 
-    def __init__(self, path: Path, *, create: bool) -> None:
+    def __init__(self, path: Path, *, create: bool = False, read_only: bool = False) -> None:
         self.path = path
+        self._may_be_empty = create
+        self._read_only = read_only
         self._idle: list[sqlite3.Connection] = []
-        self._one_writer = threading.Lock()
         self._closed = False
         if create:
             self._create_private_file()
         if not path.is_file():
-            raise UnbraidError(f"{path}: no such store. `unbraid watch --db` makes one.")
+            raise UnbraidError(f"{path}: no such store. `unbraid import FILE --db PATH` makes one.")
         real = path.resolve()
-        # In a folder that cannot be written, SQLite cannot make its log, and needs none.
-        frozen = not os.access(real.parent, os.W_OK) and not Path(f"{real}-wal").exists()
-        self._address = f"{real.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
-        try:
-            self._upgrade(create=create)
-        except BaseException:
-            self.close()
-            raise
+        self._one_thread = threading.Lock()
+        # SQLite before 3.51.3 can corrupt the file if one process writes while another copies
+        # the log into it (its "WAL-reset" bug). Both happen only under this lock.
+        self._one_process = FileLock(f"{real}-lock", _SECONDS_TO_WAIT_FOR_A_WRITER, mode=0o600)
+        mode = (
+            "mode=rw"  # Even to read, since a read-only connection leaves the log's files behind.
+        )
+        if Path(f"{real}-wal").exists():
+            mode = "mode=ro" if read_only else mode
+        elif not os.access(real.parent, os.W_OK):
+            mode = "immutable=1"  # SQLite cannot make its log there, and needs none.
+        self._address = f"{real.as_uri()}?{mode}"
 
     def close(self) -> None:
         self._closed = True
@@ -96,9 +93,11 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that happens whole or not at all."""
-        with self._one_writer, self.connection() as connection:
+    def writing(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """A transaction that happens whole or not at all. A `durable` one outlasts a power cut."""
+        with self._alone() as connection:
+            # With a write-ahead log, NORMAL loses nothing when only the process is killed.
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             connection.execute("BEGIN IMMEDIATE")
             changes = connection.total_changes
             yield connection
@@ -106,15 +105,64 @@ class Database:
                 connection.execute("UPDATE store SET revision = revision + 1")
             connection.commit()
 
+    def use_write_ahead_log(self) -> None:
+        with self._alone() as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+
+    def copy_to(self, path: Path) -> None:
+        with self.connection() as connection, closing(sqlite3.connect(path)) as copy:
+            connection.backup(copy)
+
     def scrub(self) -> None:
         """Rewrite the file and empty its log, so that no deleted byte is left in either."""
-        with self._one_writer, self.connection() as connection:
+        with self._alone() as connection:
             connection.execute("VACUUM")
-            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_READERS
+        # In short tries, so that writers are not kept waiting for a reader too.
+        while not self._empty_log():
+            if time.monotonic() > deadline:
                 raise UnbraidError(
-                    f"{self.path}: the messages are deleted, but a long read keeps traces of them "
-                    "on the disk. Run the same command again when it has finished."
+                    f"{self.path}: the messages are deleted, but another program's long read keeps "
+                    "traces of them on the disk. Run the same command again when it has finished."
                 )
+            time.sleep(0.1)
+
+    def format(self, connection: sqlite3.Connection) -> int:
+        """The store's format, or 0 for an empty file that may become a store."""
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if application != APPLICATION_ID and (tables or version or not self._may_be_empty):
+            raise UnbraidError(f"{self.path}: {_CAUSES[sqlite3.SQLITE_NOTADB]}.")
+        if version > FORMAT:
+            raise UnbraidError(
+                f"{self.path}: was written by a newer unbraid (format {version}, and this one "
+                f"reads up to {FORMAT}). Upgrade unbraid."
+            )
+        return int(version)
+
+    @contextmanager
+    def _alone(self) -> Iterator[sqlite3.Connection]:
+        """A connection, while no other thread or process writes."""
+        if self._read_only:
+            raise UnbraidError(f"{self.path}: was opened for reading only.")
+        with self._one_thread:
+            try:
+                held = self._one_process.acquire(poll_interval=0.002)
+            except OSError as error:
+                busy = isinstance(error, Timeout)
+                cause = _CAUSES[sqlite3.SQLITE_BUSY if busy else sqlite3.SQLITE_READONLY]
+                raise UnbraidError(f"{self.path}: {cause}.") from error
+            with held, self.connection() as connection:
+                yield connection
+
+    def _empty_log(self) -> bool:
+        with self._alone() as connection:
+            connection.execute("PRAGMA busy_timeout = 50")
+            [busy, *_] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            connection.execute(f"PRAGMA busy_timeout = {_SECONDS_TO_WAIT_FOR_A_WRITER * 1000}")
+        return not busy
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -124,11 +172,10 @@ class Database:
             isolation_level=None,
             check_same_thread=False,
         )
-        # With a write-ahead log, NORMAL loses nothing when the process is killed.
-        connection.executescript("""
-            PRAGMA synchronous = NORMAL;
+        connection.executescript(f"""
+            PRAGMA query_only = {self._read_only};
             PRAGMA secure_delete = ON;
-            PRAGMA cache_size = -8000;
+            PRAGMA cache_size = -32000;
             PRAGMA wal_autocheckpoint = 400;
             PRAGMA journal_size_limit = 33554432;
         """)
@@ -144,33 +191,3 @@ class Database:
             raise UnbraidError(f"{self.path}: cannot be created: {error.strerror}") from error
         if not self.path.is_file():
             raise UnbraidError(f"{self.path}: is not a file. Name one, such as chat.db.")
-
-    def _upgrade(self, *, create: bool) -> None:
-        with self.reading() as connection:
-            version = self._version(connection, may_be_empty=create)
-        if version < len(STEPS):
-            with self.writing() as connection:
-                # Another process may have done it meanwhile.
-                for step in STEPS[self._version(connection, may_be_empty=create) :]:
-                    for statement in step.split(";\n"):
-                        connection.execute(statement)
-                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                connection.execute(f"PRAGMA user_version = {len(STEPS)}")
-        if create:
-            # Only now, so that the header which `is_store` reads is in the file itself.
-            with self.connection() as connection:
-                connection.execute("PRAGMA journal_mode = WAL")
-
-    def _version(self, connection: sqlite3.Connection, *, may_be_empty: bool) -> int:
-        application, version, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if application != APPLICATION_ID and (tables or version or not may_be_empty):
-            raise UnbraidError(f"{self.path}: {_CAUSES[sqlite3.SQLITE_NOTADB]}.")
-        if version > len(STEPS):
-            raise UnbraidError(
-                f"{self.path}: was written by a newer unbraid (format {version}, and this one "
-                f"reads up to {len(STEPS)}). Upgrade unbraid."
-            )
-        return int(version)

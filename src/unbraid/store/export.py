@@ -1,34 +1,41 @@
 """A store's messages as a stream, like those of any export."""
 
+import marshal
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 from unbraid.chat import Message
+from unbraid.store import channels
 from unbraid.store.database import Database
-from unbraid.store.tables import ChannelTable
+from unbraid.store.messages import IN_ORDER, to_stored
+from unbraid.store.opening import open_to_read
+
+_ROWS_IN_A_BLOCK = 2000
 
 
 def read_store(path: str | Path) -> Iterator[Message]:
-    """Every message, as of one moment, unplaced but with what people have corrected."""
-    with closing(Database(Path(path), create=False)) as database, database.reading() as connection:
-        for table in ChannelTable.every(connection).values():
-            for message in in_time_order(table):
-                message.thread, message.parent, message.confidence = "", None, None
-                yield message
+    """Every message in its stored place, with what people have decided. It never writes."""
+    with ExitStack() as resources:
+        yield from placed_messages(open_to_read(Path(path), None, resources))
 
 
-def in_time_order(table: ChannelTable) -> Iterator[Message]:
-    """A channel's placed messages, with those that arrived late put where they belong."""
-    query = "SELECT shuffled FROM channels WHERE number = ?"
-    if not table.connection.execute(query, (table.number,)).fetchone()[0]:
-        yield from (stored.message for stored in table.select("ORDER BY seq"))
-        return
-    # In the new order a tie could point ahead, so each goes to the previous held message.
-    last_held: dict[str, str] = {}
-    for stored in table.select("ORDER BY clock, seq"):
-        message = stored.message
-        if message.tie is not None:
-            message.tie = last_held.get(message.thread, message.id)
-            last_held[message.thread] = message.id
-        yield message
+def placed_messages(database: Database, channel: str | None = None) -> Iterator[Message]:
+    """Every message as of one moment, channel by channel.
+
+    The rows are copied out first. A slow reader would otherwise keep its snapshot open, and with
+    it the words of anyone who is forgotten meanwhile.
+    """
+    with tempfile.TemporaryFile() as spool:
+        blocks = []
+        with database.reading() as connection:
+            for table in channels.select(connection, "?1 IS NULL OR name = ?1", channel):
+                rows = table.rows(IN_ORDER)
+                while block := list(islice(rows, _ROWS_IN_A_BLOCK)):
+                    blocks.append((table, spool.write(marshal.dumps(block))))
+        spool.seek(0)
+        for table, size in blocks:
+            for row in marshal.loads(spool.read(size)):
+                yield to_stored(row, table.name, table.info).message

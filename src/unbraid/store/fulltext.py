@@ -5,32 +5,60 @@ from collections.abc import Iterable
 from itertools import islice
 from sqlite3 import Connection
 
-from unbraid.store.tables import ChannelTable, Stored
+from unbraid.store import channels
+from unbraid.store.clock import UNDATED_BELOW
+from unbraid.store.messages import Stored, to_stored
 
-# Scripts without spaces are indexed a character at a time, and searched as phrases. Removing an
-# entry needs the text that was indexed, so changing this needs a schema step that indexes anew.
+# Removing an entry needs the very text that was indexed, so change this with how that is made.
+VERSION = "1"
+
+# Scripts without spaces are indexed a character at a time, and searched as phrases.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _TERM = re.compile(r'"([^"]*)"|([^\s"]+)')
 _MOST_TERMS = 32
 # Ranking costs about a microsecond a match, so past this many only the newest are ranked.
 _MOST_RANKED = 10_000
+# An entry's rowid is the message's second, then its number. FTS5 walks rowids in order, so the
+# newest matches come first at no cost, in whatever order the messages arrived.
+_NUMBER_BITS = 29
+_LAST_SECOND = 2**34 - 1
+
+Entry = tuple[int, str, str, str]
 
 
-def add(table: ChannelTable, messages: Iterable[Stored]) -> None:
-    added = table.connection.executemany(
-        "INSERT INTO search (rowid, text, author, channel) VALUES (?, ?, ?, ?)",
-        _entries(table, messages),
-    )
-    # A few pages each time. FTS5's own merging saves its work up, and stalls one line in 64.
-    pages = 2 + added.rowcount // 16
-    table.connection.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", [pages])
+def entries(channel: int, messages: Iterable[Stored]) -> list[Entry]:
+    """What the index has, or is to have, for these messages as they now are."""
+    label = f"c{channel}"
+    return [
+        (_rowid(stored), _spaced(stored.message.text), _spaced(stored.message.author), label)
+        for stored in messages
+        if not stored.message.system
+    ]
 
 
-def remove(table: ChannelTable, messages: Iterable[Stored]) -> None:
-    table.connection.executemany(
+def add(connection: Connection, new: list[Entry]) -> None:
+    if new:
+        # Sorted, because FTS5 writes out what it has gathered whenever a rowid goes down.
+        query = "INSERT INTO search (rowid, text, author, channel) VALUES (?, ?, ?, ?)"
+        connection.executemany(query, sorted(new))
+        # A few pages each time. FTS5's own merging saves its work up, and stalls one line in 64.
+        pages = 2 + min(len(new), 4096) // 16
+        connection.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", [pages])
+
+
+def remove(connection: Connection, old: list[Entry]) -> None:
+    connection.executemany(
         "INSERT INTO search (search, rowid, text, author, channel) VALUES ('delete', ?, ?, ?, ?)",
-        _entries(table, messages),
+        sorted(old),
     )
+
+
+def rebuild(connection: Connection) -> None:
+    connection.execute("INSERT INTO search (search) VALUES ('delete-all')")
+    for table in channels.select(connection):
+        messages = (to_stored(row, table.name, table.info) for row in table.rows(""))
+        while block := list(islice(messages, 50_000)):
+            add(connection, entries(table.number, block))
 
 
 def purge(connection: Connection) -> None:
@@ -41,18 +69,18 @@ def purge(connection: Connection) -> None:
 def newest(
     connection: Connection, text: str, channel: int | None, limit: int, offset: int
 ) -> list[int]:
-    """The `seq` of the messages that have every word and "quoted phrase", newest first."""
+    """The numbers of the messages that have every word and "quoted phrase", newest first."""
     terms = _quoted(phrase or word for phrase, word in _TERM.findall(text))
     if not terms:
         return []
     query = f"{{text author}}: ({' '.join(terms)})"
     if channel is not None:
         query += f" AND channel: c{channel}"
-    return _newest(connection, query, limit, offset)
+    return list(map(_number, _newest(connection, query, limit, offset)))
 
 
 def best(connection: Connection, words: Iterable[str], limit: int) -> list[int]:
-    """The `seq` of the messages that have any of the words, best first by BM25."""
+    """The numbers of the messages that have any of the words, best first by BM25."""
     terms = _quoted(words)
     if not terms:
         return []
@@ -63,7 +91,7 @@ def best(connection: Connection, words: Iterable[str], limit: int) -> list[int]:
         "SELECT rowid FROM search WHERE search MATCH ? AND rowid > ? ORDER BY bm25(search) LIMIT ?",
         (query, oldest[0], limit),
     )
-    return [seq for (seq,) in rows]
+    return [_number(rowid) for (rowid,) in rows]
 
 
 def _newest(connection: Connection, query: str, limit: int, offset: int) -> list[int]:
@@ -71,7 +99,7 @@ def _newest(connection: Connection, query: str, limit: int, offset: int) -> list
         "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ? OFFSET ?",
         (query, limit, offset),
     )
-    return [seq for (seq,) in rows]
+    return [rowid for (rowid,) in rows]
 
 
 def _quoted(terms: Iterable[str]) -> list[str]:
@@ -80,13 +108,14 @@ def _quoted(terms: Iterable[str]) -> list[str]:
     return [f'"{phrase}"' for phrase in islice(with_words, _MOST_TERMS)]
 
 
-def _entries(table: ChannelTable, messages: Iterable[Stored]) -> list[tuple[int, str, str, str]]:
-    channel = f"c{table.number}"
-    return [
-        (stored.seq, _spaced(stored.message.text), _spaced(stored.message.author), channel)
-        for stored in messages
-        if not stored.message.system
-    ]
+def _rowid(stored: Stored) -> int:
+    # An undated log's clocks can change, and a rowid must not.
+    second = min(int(stored.clock), _LAST_SECOND) if stored.clock >= UNDATED_BELOW else 0
+    return second << _NUMBER_BITS | stored.number
+
+
+def _number(rowid: int) -> int:
+    return rowid & ((1 << _NUMBER_BITS) - 1)
 
 
 def _spaced(text: str) -> str:

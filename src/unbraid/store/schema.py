@@ -1,85 +1,133 @@
-"""The store's tables. Released steps never change: a new version of the format adds a step."""
+"""The store's tables: facts from the sources, people's decisions, and what is derived from both."""
 
-APPLICATION_ID = int.from_bytes(b"unbr")
+import sqlite3
 
-_FIRST_RELEASE = """
+FORMAT = 2  # A store's `user_version`. `migrations.py` brings the earlier ones up to it.
+
+_FACTS = """
     CREATE TABLE store (
         revision INTEGER NOT NULL,  -- Goes up with every write.
         settings TEXT NOT NULL,     -- Triage settings, as JSON.
-        rules    TEXT NOT NULL,     -- The triage rules that `threads` and `tally` come from.
         clock    REAL,              -- The newest dated message's clock,
         arrived  REAL               -- and when it was stored.
     );
-    INSERT INTO store VALUES (0, '{}', '', NULL, NULL);
+    INSERT INTO store VALUES (0, '{}', NULL, NULL);
 
     CREATE TABLE channels (
-        number   INTEGER PRIMARY KEY,
-        name     TEXT NOT NULL UNIQUE,
-        messages INTEGER NOT NULL DEFAULT 0,
-        revision INTEGER NOT NULL DEFAULT 0,  -- Goes up when its messages change.
-        time     TEXT,                        -- The last time that a message gave,
-        clock    REAL NOT NULL DEFAULT 0,     -- and the last message's clock.
-        shuffled INTEGER NOT NULL DEFAULT 0   -- Whether a message arrived after a later one.
+        number      INTEGER PRIMARY KEY AUTOINCREMENT,
+        name        TEXT NOT NULL,     -- Only a label, which no other channel has.
+        app         TEXT NOT NULL,
+        source_id   TEXT,
+        own_name    TEXT NOT NULL,
+        plain_name  TEXT NOT NULL,     -- Its own name, however a person types it.
+        workspace   TEXT NOT NULL,
+        home        TEXT NOT NULL,
+        visibility  TEXT NOT NULL,
+        folder      TEXT,              -- A digest of its files' folder, or empty if unknown.
+        keeps_order INTEGER NOT NULL,
+        as_of       REAL NOT NULL DEFAULT 0,     -- The time of the export that said all this.
+        messages    INTEGER NOT NULL DEFAULT 0,
+        revision    INTEGER NOT NULL DEFAULT 0,  -- Goes up when its messages change.
+        placed_by   TEXT NOT NULL DEFAULT ''     -- The model that its places come from.
     );
+    CREATE INDEX channels_by_name ON channels (name);
+    CREATE INDEX channels_by_plain_name ON channels (plain_name);
+    CREATE INDEX channels_by_id ON channels (source_id);
 
     CREATE TABLE messages (
-        seq        INTEGER PRIMARY KEY,  -- The order of arrival.
+        number     INTEGER PRIMARY KEY AUTOINCREMENT,  -- In order of arrival, and never reused.
         channel    INTEGER NOT NULL REFERENCES channels,
+        instant    INTEGER NOT NULL,  -- With `rank`, its position. See chat/timeline.py.
+        rank       INTEGER NOT NULL,
+        clock      REAL NOT NULL,     -- Seconds, which run on past midnight in an undated log.
+        as_of      REAL NOT NULL,     -- The time of the export that this version came from.
         id         TEXT NOT NULL,
+        numbered   INTEGER NOT NULL,  -- The id is not the source's, so it identifies nothing.
         author     TEXT NOT NULL,
+        person     TEXT,              -- The source's id for the author,
+        aliases    TEXT,              -- and their other names, one a line.
         time       TEXT,
-        clock      REAL NOT NULL,        -- Seconds, which run on past midnight in an undated log.
+        edited     TEXT,
         system     INTEGER NOT NULL,
         bot        INTEGER NOT NULL,
-        thread     TEXT NOT NULL,
-        parent     TEXT,
-        confidence REAL,
-        held       INTEGER NOT NULL DEFAULT 0,  -- By a person: 1 marked done, 2 corrected.
-        closed     INTEGER NOT NULL DEFAULT 0,
-        accepted   INTEGER NOT NULL DEFAULT 0,
-        edited     INTEGER NOT NULL DEFAULT 0,
+        solved     INTEGER NOT NULL,
         reply_to   TEXT,
         topic      TEXT,
         section    TEXT,
+        thread     TEXT NOT NULL,     -- Derived, like the next two: its place.
+        parent     TEXT,
+        confidence REAL,
+        reactions  TEXT,
         url        TEXT,
         text       TEXT NOT NULL
     );
     CREATE UNIQUE INDEX messages_by_id ON messages (channel, id);
-    CREATE INDEX messages_by_channel ON messages (channel);
-    CREATE INDEX messages_by_thread ON messages (channel, thread);
-    CREATE INDEX messages_by_reply ON messages (channel, reply_to) WHERE reply_to IS NOT NULL;
-    CREATE INDEX messages_by_topic ON messages (channel, topic) WHERE topic IS NOT NULL;
-    CREATE INDEX messages_by_section ON messages (channel, section) WHERE section IS NOT NULL;
+    CREATE INDEX messages_in_order ON messages (channel, instant, rank);
+    CREATE INDEX messages_by_thread ON messages (channel, thread, instant, rank);
+    CREATE INDEX messages_by_reply ON messages (channel, reply_to, instant, rank)
+        WHERE reply_to IS NOT NULL;
+    CREATE INDEX messages_by_topic ON messages (channel, topic, instant, rank)
+        WHERE topic IS NOT NULL;
+    CREATE INDEX messages_by_section ON messages (channel, section, instant, rank)
+        WHERE section IS NOT NULL;
 
-    CREATE VIRTUAL TABLE search USING fts5 (
-        text, author, channel, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+    CREATE TABLE bookmarks (  -- How far each live source has been read.
+        source   TEXT PRIMARY KEY,  -- A digest, since a path can hold a person's name.
+        position TEXT NOT NULL
     );
-    INSERT INTO search (search, rank) VALUES ('automerge', 0);
+"""
+
+_DECISIONS = """
+    CREATE TABLE holds (  -- Messages that a person's decision keeps where they are.
+        message   INTEGER PRIMARY KEY REFERENCES messages,
+        parent    INTEGER REFERENCES messages,
+        corrected INTEGER NOT NULL,  -- Only a correction is a label. A done mark holds too.
+        closed    INTEGER NOT NULL,
+        accepted  INTEGER NOT NULL,
+        reopened  INTEGER NOT NULL,
+        newest    INTEGER NOT NULL   -- Messages up to this number were there, and left outside.
+    );
+
+    CREATE TABLE actions (  -- What people did, for undo.
+        number   INTEGER PRIMARY KEY AUTOINCREMENT,
+        kind     TEXT NOT NULL,
+        channel  INTEGER NOT NULL REFERENCES channels,
+        message  INTEGER NOT NULL,
+        who      TEXT NOT NULL,
+        time     REAL,
+        undone   INTEGER NOT NULL DEFAULT 0,
+        snapshot TEXT NOT NULL  -- JSON: the places and holds that undo, or redo, brings back.
+    );
 
     CREATE TABLE erased (  -- So that reading a file again does not bring a message back.
         channel   INTEGER NOT NULL REFERENCES channels,
-        id        TEXT NOT NULL,
+        id        TEXT,
+        numbered  INTEGER NOT NULL,
         time      TEXT,
-        forgotten INTEGER NOT NULL,
-        PRIMARY KEY (channel, id)
+        checksum  INTEGER,
+        forgotten INTEGER NOT NULL
+    );
+    CREATE INDEX erased_by_id ON erased (channel, id);
+    CREATE INDEX erased_by_time ON erased (channel, time);
+
+    CREATE TABLE forgotten (  -- Digests of people and of the labels that gave them away.
+        digest     TEXT PRIMARY KEY,
+        chat_clock REAL NOT NULL,  -- When: by the store's clock,
+        wall_clock REAL NOT NULL   -- and by the machine's.
+    ) WITHOUT ROWID;
+"""
+
+_DERIVED = """
+    CREATE TABLE versions (  -- Of the code that each derived table comes from.
+        name    TEXT PRIMARY KEY,
+        version TEXT NOT NULL
     ) WITHOUT ROWID;
 
-    CREATE TABLE corrections (
-        number  INTEGER PRIMARY KEY,
-        kind    TEXT NOT NULL,
-        channel INTEGER NOT NULL REFERENCES channels,
-        message TEXT NOT NULL,
-        before  TEXT NOT NULL  -- JSON: where each message was, for undo.
-    );
-
-    CREATE TABLE bookmarks (  -- How far each watched file has been read.
-        source   TEXT PRIMARY KEY,
-        position TEXT NOT NULL
-    );
-
-    CREATE TABLE threads (  -- Derived: the conversations that have a person's message.
+    CREATE TABLE conversations (  -- Those that have a person's message.
+        key         INTEGER PRIMARY KEY AUTOINCREMENT,  -- It outlives the first message.
         channel     INTEGER NOT NULL REFERENCES channels,
-        id          TEXT NOT NULL,
+        thread      TEXT NOT NULL,
+        size        INTEGER NOT NULL,
         state       TEXT NOT NULL,
         day         INTEGER NOT NULL,
         points      REAL NOT NULL,
@@ -87,21 +135,49 @@ _FIRST_RELEASE = """
         last        REAL NOT NULL,
         first_reply REAL,
         standing    BLOB NOT NULL,
-        UNIQUE (channel, id)
+        checkpoint  BLOB,  -- In a long one: its standing a little before the end, to resume from.
+        UNIQUE (channel, thread)
     );
-    CREATE INDEX threads_by_last ON threads (last, channel, state);
-    CREATE INDEX threads_open ON threads (last, channel, state, points, owed_since)
-        WHERE points > 0;
-    CREATE INDEX threads_by_reply ON threads (first_reply, channel) WHERE first_reply IS NOT NULL;
+    CREATE INDEX conversations_by_last ON conversations (last, channel, state);
+    CREATE INDEX conversations_open ON conversations (last, channel, state, points, owed_since)
+        WHERE state IN ('unanswered', 'waiting');
+    CREATE INDEX conversations_by_reply ON conversations (first_reply, channel)
+        WHERE first_reply IS NOT NULL;
 
-    CREATE TABLE tally (  -- Derived: how many conversations began each day, by state.
-        channel INTEGER NOT NULL REFERENCES channels,
-        day     INTEGER NOT NULL,
-        state   TEXT NOT NULL,
-        threads INTEGER NOT NULL,
+    CREATE TABLE tally (  -- How many conversations began each day, by state.
+        channel       INTEGER NOT NULL REFERENCES channels,
+        day           INTEGER NOT NULL,
+        state         TEXT NOT NULL,
+        conversations INTEGER NOT NULL,
         PRIMARY KEY (channel, day, state)
     ) WITHOUT ROWID;
+    CREATE TRIGGER tally_insert AFTER INSERT ON conversations BEGIN
+        INSERT INTO tally VALUES (new.channel, new.day, new.state, 1)
+            ON CONFLICT DO UPDATE SET conversations = conversations + 1;
+    END;
+    CREATE TRIGGER tally_delete AFTER DELETE ON conversations BEGIN
+        UPDATE tally SET conversations = conversations - 1
+            WHERE (channel, day, state) = (old.channel, old.day, old.state);
+    END;
+    CREATE TRIGGER tally_update AFTER UPDATE OF channel, day, state ON conversations BEGIN
+        UPDATE tally SET conversations = conversations - 1
+            WHERE (channel, day, state) = (old.channel, old.day, old.state);
+        INSERT INTO tally VALUES (new.channel, new.day, new.state, 1)
+            ON CONFLICT DO UPDATE SET conversations = conversations + 1;
+    END;
+
+    CREATE VIRTUAL TABLE search USING fts5 (
+        text, author, channel, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+    );
+    INSERT INTO search (search, rank) VALUES ('automerge', 0);
 """
 
-# A store's `user_version` is the number of steps that it has taken.
-STEPS = (_FIRST_RELEASE,)
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    # One statement at a time, because `executescript` would end the transaction.
+    statement = ""
+    for line in (_FACTS + _DECISIONS + _DERIVED).splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            connection.execute(statement)
+            statement = ""

@@ -1,38 +1,34 @@
-"""The store: what it can be asked, and what a person can change in it."""
+"""The store: what it can be asked, and what a person can decide in it."""
 
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
 
 from unbraid.chat import Message, Thread, Time, seconds
-from unbraid.errors import UnbraidError
-from unbraid.store import clock, corrections, fulltext, inbox, standings
-from unbraid.store.corrections import Correction
+from unbraid.chat.timeline import position_of
+from unbraid.store import channels, clock, conversations, decisions, erasure, fulltext, queue
+from unbraid.store.channels import Channel
 from unbraid.store.database import Database
-from unbraid.store.export import in_time_order
-from unbraid.store.tables import ChannelTable
+from unbraid.store.decisions import Action
+from unbraid.store.export import placed_messages
+from unbraid.store.messages import BACKWARDS, IN_ORDER, LAST, ChannelTable, NotFound, Stored
+from unbraid.store.opening import open_to_read, open_to_write
+from unbraid.store.overview import Overview, overview
+from unbraid.store.queue import Conversation, Queue
 from unbraid.triage import Settings, State
 
-_LARGEST_COUNT = 2**62
+_LARGEST_COUNT = 2**61
 _MATCHES_TRIED_FOR_EACH_SIMILAR = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Channel:
-    name: str
-    messages: int
-    conversations: int
-
-
-@dataclass(frozen=True, slots=True)
 class Page:
-    """Consecutive messages of a channel, in the order in which they arrived."""
+    """Consecutive messages of a channel, or of a conversation."""
 
     messages: list[Message]
     has_earlier: bool
@@ -40,34 +36,32 @@ class Page:
 
 
 class Store:
-    """Placed messages, their triage state and people's corrections, in one SQLite file.
+    """Placed messages, their triage state and people's decisions, in one SQLite file.
 
     Any number of threads can share one `Store`, and any number of processes one file.
-    With no path it lasts until it is closed. With no settings it keeps those that it has.
-    Messages come in through `unbraid.live.Feed`.
+    With no path it lasts until it is closed, and given an open store it shares that one's file.
+    With no settings it keeps those that it has. Messages come in through an `Inbox` or a `Feed`.
     """
 
     def __init__(
         self,
-        path: str | Path | None = None,
+        path: "str | Path | Store | None" = None,
         *,
         settings: Settings | None = None,
         create: bool = True,
         read_only: bool = False,
     ) -> None:
-        self._read_only = read_only
         with ExitStack() as resources:
             if path is None:
                 folder = resources.enter_context(tempfile.TemporaryDirectory(prefix="unbraid-"))
                 path = Path(folder, "store.db")
-            self.path = Path(path)
-            self.database = Database(self.path, create=create and not read_only)
-            resources.enter_context(closing(self.database))
-            with self.database.reading() as connection:
-                current = standings.are_current(connection, None if read_only else settings)
-            if not current:
-                with self.database.writing() as connection:
-                    standings.rebuild(connection, None if read_only else settings)
+            self.path: Path = path.path if isinstance(path, Store) else Path(path)
+            if isinstance(path, Store):
+                self.database: Database = path.database
+            elif read_only:
+                self.database = open_to_read(self.path, settings, resources)
+            else:
+                self.database = open_to_write(self.path, settings, resources, create=create)
             self._resources = resources.pop_all()
 
     def close(self) -> None:
@@ -82,7 +76,7 @@ class Store:
     @property
     def settings(self) -> Settings:
         with self.database.reading() as connection:
-            return standings.stored_settings(connection)
+            return conversations.stored_settings(connection)
 
     def revision(self) -> int:
         """A number that goes up whenever any process changes the store."""
@@ -94,11 +88,8 @@ class Store:
             return clock.now(connection)
 
     def channels(self) -> list[Channel]:
-        rows = self._query(
-            "SELECT name, messages, (SELECT coalesce(sum(threads), 0) FROM tally "
-            "WHERE channel = number) FROM channels WHERE messages ORDER BY name"
-        )
-        return [Channel(*row) for row in rows]
+        with self.database.reading() as connection:
+            return channels.summaries(connection)
 
     def channels_with(self, id: str) -> list[str]:
         """The channels that have a message with this id."""
@@ -120,22 +111,39 @@ class Store:
         limit: int = 50,
         offset: int = 0,
         at: Time | None = None,
-    ) -> inbox.Queue:
+        order: str = "priority",
+    ) -> Queue:
+        """A page of conversations, in one of the orders of `unbraid.triage.ranking.ORDERS`."""
         chosen = set(map(State, states or State))
         with self.database.reading() as connection:
             now = clock.now(connection) if at is None else seconds(at)
             number = _number(connection, channel)
-            return inbox.queue(connection, number, chosen, _count(limit), _count(offset), now)
+            return queue.queue(
+                connection, number, chosen, _count(limit), _count(offset), now, order
+            )
 
-    def overview(self, channel: str | None = None) -> inbox.Overview:
+    def overview(self, channel: str | None = None) -> Overview:
         with self.database.reading() as connection:
-            return inbox.overview(connection, _number(connection, channel))
+            return overview(connection, _number(connection, channel))
 
-    def conversation(self, channel: str, id: str) -> inbox.Conversation:
+    def conversation(self, channel: str, id: str) -> Conversation:
         """The conversation that has the message `id`, which may be its first."""
         with self._reading(channel) as table:
             thread = table.get(id).message.thread
-            return inbox.conversation(table, thread, clock.now(table.connection))
+            return queue.conversation(table, thread, clock.now(table.connection))
+
+    def conversation_with_key(self, key: int) -> Conversation:
+        with self.database.reading() as connection:
+            query = "SELECT 1 FROM conversations WHERE key = ?"
+            if not connection.execute(query, (_count(key),)).fetchone():
+                raise NotFound("That conversation has been erased, or merged into another.")
+            return queue.with_key(connection, key, clock.now(connection))
+
+    def thread(self, channel: str, id: str) -> Thread:
+        """Every message of the conversation that has the message `id`."""
+        with self._reading(channel) as table:
+            messages = [stored.message for stored in table.thread_around(id)]
+        return Thread(messages[0].thread, channel, messages)
 
     def message(self, channel: str, id: str) -> Message:
         with self._reading(channel) as table:
@@ -143,10 +151,7 @@ class Store:
 
     def messages(self, channel: str | None = None) -> Iterator[Message]:
         """Every placed message as of one moment, channel by channel."""
-        with self.database.reading() as connection:
-            for table in ChannelTable.every(connection).values():
-                if channel in (None, table.name):
-                    yield from in_time_order(table)
+        return placed_messages(self.database, channel)
 
     def page(
         self,
@@ -155,23 +160,28 @@ class Store:
         after: str | None = None,
         around: str | None = None,
         limit: int = 200,
+        thread: str | None = None,
     ) -> Page:
-        """The messages before, after or around the one with an id, or else the last ones."""
+        """The messages before, after or around the one with an id, or else the last ones.
+
+        With `thread`, only those of that conversation.
+        """
         limit = _count(limit)
+        only, values = ("", ()) if thread is None else ("AND thread = ?", (thread,))
         with self._reading(channel) as table:
-            if after is not None:
-                cut, wanted_earlier = table.get(after).seq + 1, 0
-            elif around is not None:
-                cut, wanted_earlier = table.get(around).seq, limit // 2
-            else:
-                cut = _LARGEST_COUNT if before is None else table.get(before).seq
-                wanted_earlier = limit
-            earlier = table.messages(
-                "AND seq < ? ORDER BY seq DESC LIMIT ?", cut, wanted_earlier + 1
-            )
+            mark = next((id for id in (after, around, before) if id is not None), None)
+            instant, rank = LAST if mark is None else position_of(table.get(mark))
+            rank += after is not None
+            wanted_earlier = 0 if after is not None else limit if around is None else limit // 2
+
+            def beside(comparison: str, order: str, count: int) -> list[Message]:
+                clause = f"{only} AND (instant, rank) {comparison} (?, ?) {order} LIMIT ?"
+                return table.messages(clause, *values, instant, rank, count + 1)
+
+            earlier = beside("<", BACKWARDS, wanted_earlier)
             shown = earlier[:wanted_earlier][::-1]
             wanted_later = 0 if before is not None else limit - len(shown)
-            later = table.messages("AND seq >= ? ORDER BY seq LIMIT ?", cut, wanted_later + 1)
+            later = beside(">=", IN_ORDER, wanted_later)
         return Page(
             shown + later[:wanted_later], len(earlier) > wanted_earlier, len(later) > wanted_later
         )
@@ -182,113 +192,105 @@ class Store:
         """The messages that have every word and "quoted phrase", newest first."""
         with self.database.reading() as connection:
             number = _number(connection, channel)
-            found = fulltext.newest(connection, text, number, _count(limit), _count(offset))
-            tables = ChannelTable.every(connection)
-            query = "SELECT channel, id FROM messages WHERE seq = ?"
-            keys = [connection.execute(query, (seq,)).fetchone() for seq in found]
-            return [tables[number].get(id).message for number, id in keys]
+            numbers = fulltext.newest(connection, text, number, _count(limit), _count(offset))
+            found = [_with_number(connection, number) for number in numbers]
+        # The index knows only the second.
+        found.sort(key=lambda stored: (int(stored.clock), *position_of(stored)), reverse=True)
+        return [stored.message for stored in found]
 
     def similar(self, words: Iterable[str], limit: int = 20) -> list[Thread]:
         """The answered or done conversations whose messages best match any of the words."""
         with self.database.reading() as connection:
             keys: dict[tuple[int, str], None] = {}
-            for seq in fulltext.best(connection, words, limit * _MATCHES_TRIED_FOR_EACH_SIMILAR):
+            for number in fulltext.best(connection, words, limit * _MATCHES_TRIED_FOR_EACH_SIMILAR):
                 answered = connection.execute(
-                    "SELECT threads.channel, thread FROM messages JOIN threads "
-                    "ON (threads.channel, threads.id) = (messages.channel, thread) "
-                    "WHERE seq = ? AND state IN ('answered', 'done')",
-                    (seq,),
+                    "SELECT channel, thread FROM messages JOIN conversations "
+                    "USING (channel, thread) WHERE number = ? AND state IN ('answered', 'done')",
+                    (number,),
                 )
                 keys.update(dict.fromkeys(answered))
                 if len(keys) == limit:
                     break
-            tables = ChannelTable.every(connection)
-            return [
-                Thread(id, tables[number].name, [s.message for s in tables[number].thread(id)])
-                for number, id in keys
-            ]
+            tables = [(channels.numbered(connection, number), id) for number, id in keys]
+            return [Thread(id, t.name, [s.message for s in t.thread(id)]) for t, id in tables]
 
-    def move(self, channel: str, id: str, thread: str | None) -> str:
-        """Put a message in a conversation, or in one of its own. Returns that one's id."""
-        with self._changing(channel) as table:
-            return corrections.move(table, id, thread)
+    def move(self, channel: str, id: str, thread: str | None, *, who: str = "") -> Action:
+        """Put a message in a conversation, or in one of its own."""
+        with self._deciding(channel) as table:
+            return decisions.move(table, id, thread, who)
 
-    def merge(self, channel: str, thread: str, into: str) -> str:
-        """Make two conversations one. Returns its id, which is that of the earlier."""
-        with self._changing(channel) as table:
-            return corrections.merge(table, thread, into)
+    def merge(self, channel: str, thread: str, into: str, *, who: str = "") -> Action:
+        """Make two conversations one. Its id is that of the earlier."""
+        with self._deciding(channel) as table:
+            return decisions.merge(table, thread, into, who)
 
-    def split(self, channel: str, id: str) -> str:
-        """Start a new conversation with a message and those after it. Returns its id."""
-        with self._changing(channel) as table:
-            return corrections.split(table, id)
+    def split(self, channel: str, id: str, *, who: str = "") -> Action:
+        """Start a new conversation with a message and those after it."""
+        with self._deciding(channel) as table:
+            return decisions.split(table, id, who)
 
-    def mark_done(self, channel: str, thread: str, answer: str | None = None) -> str:
-        """Close a conversation until someone writes in it again. Returns its id."""
-        with self._changing(channel) as table:
-            return corrections.mark(table, thread, done=True, answer=answer)
+    def mark_done(
+        self,
+        channel: str,
+        thread: str,
+        answer: str | None = None,
+        *,
+        seen: str | None = None,
+        who: str = "",
+    ) -> Action:
+        """Close a conversation until someone writes in it. What came after `seen` stays open."""
+        with self._deciding(channel) as table:
+            return decisions.mark_done(table, thread, answer, seen, who)
 
-    def reopen(self, channel: str, thread: str) -> str:
-        with self._changing(channel) as table:
-            return corrections.mark(table, thread, done=False)
+    def reopen(self, channel: str, thread: str, *, who: str = "") -> Action:
+        with self._deciding(channel) as table:
+            return decisions.reopen(table, thread, who)
 
-    def last_correction(self) -> Correction | None:
+    def last_action(self) -> Action | None:
         """What `undo` would take back."""
         with self.database.reading() as connection:
-            return corrections.last(connection)
+            return next(iter(decisions.actions(connection, "NOT undone", limit=1)), None)
 
-    def undo(self) -> Correction | None:
-        with self.writing() as connection:
-            return corrections.undo(connection)
+    def undo(self, number: int | None = None) -> Action | None:
+        """Take back the action with this number, or else the latest. None if there is none."""
+        with self.database.writing(durable=True) as connection:
+            latest = decisions.actions(connection, "NOT undone", limit=1)
+            if number is None and not latest:
+                return None
+            chosen = latest[0].number if number is None else _count(number)
+            return decisions.reverse(connection, chosen, undo=True)
 
-    def delete(self, channel: str, id: str) -> None:
-        with self._changing(channel) as table:
-            corrections.erase(table, [table.get(id)], forgotten=False)
+    def redo(self, number: int) -> Action:
+        with self.database.writing(durable=True) as connection:
+            return decisions.reverse(connection, _count(number), undo=False)
 
-    def forget(self, author: str) -> int:
-        """Erase a person's messages and events, leaving no trace on disk. Returns how many.
+    def has_decisions(self) -> bool:
+        """Whether a person has corrected, closed or erased anything."""
+        query = (
+            "SELECT 1 FROM actions WHERE NOT undone UNION ALL SELECT 1 FROM erased WHERE id != ''"
+        )
+        return bool(self._query(f"{query} LIMIT 1"))
 
-        If nobody is spelt exactly so, it takes the one name that differs only in case.
+    def forget(self, *authors: str) -> dict[str, list[Message]]:
+        """Erase people, leaving no trace on disk. Returns what each had written.
+
+        Each is a name or the source's id. If nobody is spelt exactly so, it takes the one name
+        that differs only in case.
         """
-        authors = self.authors()
-        same = [name for name in authors if name.casefold() == author.casefold()]
-        author = same[0] if len(same) == 1 else author
-        # Some logs give an event no author, and a change of nick ends with the new one.
-        names_them = re.compile(rf"^\W*{re.escape(author)}(?!\S)| as {re.escape(author)}$")
-        erased = 0
-        with self.writing() as connection:
-            for table in ChannelTable.every(connection).values():
-                candidates = table.select("AND (author = ?2 OR system AND instr(text, ?2))", author)
-                theirs = [
-                    stored
-                    for stored in candidates
-                    if stored.message.author == author
-                    or (author and names_them.search(stored.message.text))
-                ]
-                if theirs:
-                    corrections.erase(table, theirs, forgotten=True)
-                    erased += len(theirs)
-            fulltext.purge(connection)
+        with self.database.writing(durable=True) as connection:
+            erased = erasure.forget(connection, authors)
         self.database.scrub()
         return erased
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A write transaction."""
-        if self._read_only:
-            raise UnbraidError(f"{self.path}: was opened for reading only.")
-        with self.database.writing() as connection:
-            yield connection
-
-    @contextmanager
     def _reading(self, channel: str) -> Iterator[ChannelTable]:
         with self.database.reading() as connection:
-            yield ChannelTable.open(connection, channel)
+            yield channels.named(connection, channel)
 
     @contextmanager
-    def _changing(self, channel: str) -> Iterator[ChannelTable]:
-        with self.writing() as connection:
-            yield ChannelTable.open(connection, channel)
+    def _deciding(self, channel: str) -> Iterator[ChannelTable]:
+        with self.database.writing(durable=True) as connection:
+            yield channels.named(connection, channel)
 
     def _query(self, query: str, *values: str) -> list[Any]:
         with self.database.connection() as connection:
@@ -299,9 +301,15 @@ def _number(connection: Connection, channel: str | None) -> int | None:
     """A channel's number, to filter by. No channel has the number 0."""
     if channel is None:
         return None
-    table = ChannelTable.find(connection, channel)
+    table = channels.find(connection, channel)
     return table.number if table else 0
 
 
 def _count(number: int) -> int:
     return min(max(number, 0), _LARGEST_COUNT)
+
+
+def _with_number(connection: Connection, number: int) -> Stored:
+    query = "SELECT channel FROM messages WHERE number = ?"
+    [channel] = connection.execute(query, (number,)).fetchone()
+    return channels.numbered(connection, channel).having("number", [number])[0]

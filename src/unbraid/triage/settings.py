@@ -36,7 +36,7 @@ class Settings:
     bots: Sequence[str] = ()
     team: Sequence[str] = ()
     default_keywords: bool = True
-    points_per_hour: float | None = 1.0  # Set, it makes waiting a straight line with no cap.
+    points_per_hour: float | None = None  # Set, it makes waiting a straight line with no cap.
     lapse_days: float = 14.0
 
     def __post_init__(self) -> None:

@@ -11,13 +11,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from unbraid.errors import UnbraidError
-from unbraid.live import Feed
+from unbraid.inbox import Inbox
 from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web import pages
 from unbraid.web.api import corrections, drafts, files, messages, threads
 from unbraid.web.api.schemas import Refusal
-from unbraid.web.desk import Desk
 from unbraid.web.guard import Guard
 from unbraid.web.printable import PrintableJSON
 from unbraid.web.refusals import refusal
@@ -37,7 +36,6 @@ _BEARER = HTTPBearer(
 
 def create_app(
     store: Store,
-    feed: Feed | None = None,
     *,
     llm: LLM | None = None,
     token: str | None = None,
@@ -55,7 +53,7 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk = Desk(store, feed or Feed(store), llm, tuple(answers_from))
+    app.state.inbox = as_inbox(store, llm, answers_from)
     security = [Depends(_BEARER)] if token else []
     for subject in (threads, messages, corrections, drafts, files):
         refused = {"model": Refusal, "description": "Refused, with the reason."}
@@ -70,3 +68,9 @@ def create_app(
     app.add_middleware(PrintableJSON)
     app.add_middleware(Guard, token=token or None)
     return app
+
+
+def as_inbox(store: Store, llm: LLM | None, answers_from: Iterable[str]) -> Inbox:
+    inbox = store if isinstance(store, Inbox) else Inbox(store)
+    inbox.llm, inbox.answers_from = llm or inbox.llm, (*inbox.answers_from, *answers_from)
+    return inbox

@@ -4,6 +4,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from unbraid.inbox.inbox import AmbiguousId
 from unbraid.store import NotFound
 from unbraid.web.templating import page
 from unbraid.writers.jsonl import json_line
@@ -17,6 +18,8 @@ def refusal(request: Request, error: Exception) -> Response:
         status, detail = 422, _first_fault(error)
     elif isinstance(error, OSError):
         status, detail = 507, f"The server cannot use its disk: {error.strerror or error}."
+    elif isinstance(error, AmbiguousId):
+        status, detail = 409, str(error)
     else:
         status, detail = 404 if isinstance(error, NotFound) else 422, str(error)
 

@@ -11,10 +11,9 @@ import uvicorn
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.hosts import is_loopback
-from unbraid.live import Feed
 from unbraid.llm.client import LLM
 from unbraid.store import Store
-from unbraid.web.app import create_app
+from unbraid.web.app import as_inbox, create_app
 from unbraid.web.templating import link
 from unbraid.web.token import kept_token, token_file
 
@@ -23,7 +22,6 @@ _log = logging.getLogger(__name__)
 
 def serve(
     store: Store,
-    feed: Feed | None = None,
     *,
     messages: Iterable[Message] = (),
     host: str = "127.0.0.1",
@@ -40,16 +38,16 @@ def serve(
     """
     if token and no_token:
         raise UnbraidError("Give --token or --no-token, not both.")
-    feed = feed or Feed(store)
+    inbox = as_inbox(store, llm, answers_from)
     # Bound first, so that a port in use shows before a long load rather than after it.
     with _bound(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if no_token and not is_loopback(address):
             raise UnbraidError(f"Other machines can reach {host}. Leave out --no-token.")
-        feed.load(messages)
+        inbox.load(messages)
         given = token or os.getenv("UNBRAID_TOKEN")
         token = None if no_token else given or kept_token()
-        app = create_app(store, feed, llm=llm, token=token, answers_from=answers_from)
+        app = create_app(inbox, token=token)
         config = uvicorn.Config(
             app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=3
         )

@@ -3,50 +3,52 @@
 from fastapi import APIRouter, HTTPException
 
 from unbraid.web.api.schemas import Done, Merge, Move, Place, Target
-from unbraid.web.desk import AtDesk
+from unbraid.web.dependencies import TheInbox
 
 router = APIRouter(prefix="/corrections", tags=["Corrections"])
 
 
 @router.post("/move")
-def move_message(desk: AtDesk, move: Move) -> Place:
+def move_message(inbox: TheInbox, move: Move) -> Place:
     """Move one message into another conversation, or into one of its own."""
-    channel = desk.channel_of(move.id, move.channel)
-    return Place(channel=channel, thread=desk.store.move(channel, move.id, move.into))
+    channel = inbox.channel_of(move.id, move.channel)
+    return Place(channel=channel, thread=inbox.move(channel, move.id, move.into).thread or "")
 
 
 @router.post("/merge")
-def merge_threads(desk: AtDesk, merge: Merge) -> Place:
+def merge_threads(inbox: TheInbox, merge: Merge) -> Place:
     """Join two conversations."""
-    channel = desk.channel_of(merge.id, merge.channel)
-    return Place(channel=channel, thread=desk.store.merge(channel, merge.id, merge.into))
+    channel = inbox.channel_of(merge.id, merge.channel)
+    return Place(channel=channel, thread=inbox.merge(channel, merge.id, merge.into).thread or "")
 
 
 @router.post("/split")
-def split_thread(desk: AtDesk, target: Target) -> Place:
+def split_thread(inbox: TheInbox, target: Target) -> Place:
     """Make a new conversation of this message and the later ones of its conversation."""
-    channel = desk.channel_of(target.id, target.channel)
-    return Place(channel=channel, thread=desk.store.split(channel, target.id))
+    channel = inbox.channel_of(target.id, target.channel)
+    return Place(channel=channel, thread=inbox.split(channel, target.id).thread or "")
 
 
 @router.post("/done")
-def mark_done(desk: AtDesk, done: Done) -> Place:
+def mark_done(inbox: TheInbox, done: Done) -> Place:
     """Take a conversation out of the inbox, until someone writes in it again."""
-    channel = desk.channel_of(done.id, done.channel)
-    return Place(channel=channel, thread=desk.store.mark_done(channel, done.id, done.answer))
+    channel = inbox.channel_of(done.id, done.channel)
+    return Place(
+        channel=channel, thread=inbox.mark_done(channel, done.id, done.answer).thread or ""
+    )
 
 
 @router.post("/reopen")
-def reopen_thread(desk: AtDesk, target: Target) -> Place:
+def reopen_thread(inbox: TheInbox, target: Target) -> Place:
     """Take the done mark off a conversation."""
-    channel = desk.channel_of(target.id, target.channel)
-    return Place(channel=channel, thread=desk.store.reopen(channel, target.id))
+    channel = inbox.channel_of(target.id, target.channel)
+    return Place(channel=channel, thread=inbox.reopen(channel, target.id).thread or "")
 
 
 @router.post("/undo")
-def undo(desk: AtDesk) -> dict[str, str]:
+def undo(inbox: TheInbox) -> dict[str, str]:
     """Take back the latest of the above. Says which kind it was."""
-    correction = desk.store.undo()
+    correction = inbox.undo()
     if correction is None:
         raise HTTPException(409, "There is nothing to undo.")
     return {"undone": correction.kind}

@@ -10,12 +10,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from unbraid.errors import UnbraidError
-from unbraid.readers import read
+from unbraid.inbox import Inbox
 from unbraid.web.api.schemas import OnlyChannel
-from unbraid.web.desk import AtDesk, Desk
+from unbraid.web.dependencies import TheInbox
 from unbraid.writers import FORMATS, render
 from unbraid.writers.layout import Layout
-from unbraid.writers.spool import replayable
 
 router = APIRouter(tags=["Files"])
 
@@ -32,7 +31,7 @@ _FILE_NAME = r"^[^/\\:\x00-\x1f]*[^/\\:\x00-\x1f.]$"
 
 @router.post("/imports", openapi_extra={"requestBody": {"required": True, "content": _BYTES}})
 async def import_file(
-    desk: AtDesk,
+    inbox: TheInbox,
     request: Request,
     name: Annotated[str, Query(pattern=_FILE_NAME, description="The file's name.")],
     date_order: Annotated[
@@ -48,28 +47,24 @@ async def import_file(
             async for part in request.stream():
                 file.write(part)
         try:
-            return {"messages": await run_in_threadpool(_load, desk, path, date_order)}
+            return {"messages": await run_in_threadpool(_load, inbox, path, date_order)}
         except UnbraidError as error:
             raise UnbraidError(str(error).replace(folder + os.sep, "")) from error
 
 
-def _load(desk: Desk, path: Path, date_order: str | None) -> int:
-    # Read to the end first, so that a damaged file adds nothing.
-    with replayable(read(path, date_order=date_order)) as (first_pass, second_pass):
-        total = sum(1 for _ in first_pass)
-        desk.feed.load(second_pass)
-    return total
+def _load(inbox: Inbox, path: Path, date_order: str | None) -> int:
+    return inbox.add(path, date_order=date_order).messages
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": _BYTES}})
 def export(
-    desk: AtDesk,
+    inbox: TheInbox,
     to: Annotated[Literal[FORMATS], Query()] = "jsonl",  # type: ignore[valid-type]
     channel: OnlyChannel = None,
 ) -> StreamingResponse:
     """Everything stored, with its corrections, in any format of `split --to`."""
     return StreamingResponse(
-        render(desk.store.messages(channel), to, Layout(download=True)),
+        render(inbox.messages(channel), to, Layout(download=True)),
         media_type="application/octet-stream",
         headers={"Content-Disposition": f'attachment; filename="chat.{_SUFFIXES.get(to, to)}"'},
     )

@@ -84,6 +84,7 @@ class ThreadRow(BaseModel):
     reasons: list[str]
     asker: str | None
     question: str | None = Field(description="The id of the message that asked.")
+    answer: str | None = Field(description="The id of the message that best answers it.")
 
 
 class Conversation(BaseModel):

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query, Request, Response
 from unbraid.triage import State
 from unbraid.web.api import schemas
 from unbraid.web.api.schemas import IdsChannel, Limit, Offset, OnlyChannel
-from unbraid.web.desk import AtDesk
+from unbraid.web.dependencies import TheInbox
 
 router = APIRouter(tags=["Conversations"])
 
 
 @router.get("/threads", response_model=list[schemas.ThreadRow])
 def list_threads(
-    desk: AtDesk,
+    inbox: TheInbox,
     request: Request,
     response: Response,
     channel: OnlyChannel = None,
@@ -26,7 +26,7 @@ def list_threads(
 
     The X-Total-Count header counts all that match, and Link gives the next page if there is one.
     """
-    queue = desk.store.queue(channel, state, limit, offset)
+    queue = inbox.queue(channel, state, limit, offset)
     response.headers["X-Total-Count"] = str(queue.total)
     if offset + limit < queue.total:
         following = request.url.include_query_params(offset=offset + limit)
@@ -35,31 +35,32 @@ def list_threads(
 
 
 @router.get("/threads/{id:path}", response_model=schemas.Conversation)
-def get_thread(desk: AtDesk, id: str, channel: IdsChannel = None) -> Any:
+def get_thread(inbox: TheInbox, id: str, channel: IdsChannel = None) -> Any:
     """The conversation that has this message, with all its messages."""
-    found = desk.store.conversation(desk.channel_of(id, channel), id)
+    channel = inbox.channel_of(id, channel)
+    found, thread = inbox.conversation(channel, id), inbox.thread(channel, id)
     return {
-        "thread": found.thread.id,
-        "channel": found.thread.channel,
+        "thread": thread.id,
+        "channel": thread.channel,
         "triage": found.row and found.row.to_dict(),
         "answer": found.answer,
-        "messages": [message.to_dict() for message in found.thread.messages],
+        "messages": [message.to_dict() for message in thread.messages],
     }
 
 
 @router.get("/channels", response_model=list[schemas.Channel])
-def list_channels(desk: AtDesk) -> Any:
+def list_channels(inbox: TheInbox) -> Any:
     """Every channel, with its size."""
-    return desk.store.channels()
+    return inbox.channels()
 
 
 @router.get("/overview", response_model=schemas.Overview)
-def get_overview(desk: AtDesk, channel: OnlyChannel = None) -> Any:
+def get_overview(inbox: TheInbox, channel: OnlyChannel = None) -> Any:
     """Conversations a day, the share unanswered, and the time to a first reply."""
-    return desk.store.overview(channel)
+    return inbox.overview(channel)
 
 
 @router.get("/revision")
-def get_revision(desk: AtDesk) -> int:
+def get_revision(inbox: TheInbox) -> int:
     """A number that changes whenever the store does. It is cheap enough to poll."""
-    return desk.store.revision()
+    return inbox.revision()

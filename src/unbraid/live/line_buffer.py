@@ -18,11 +18,11 @@ _LINES_THAT_PROVE_A_FORMAT_WRONG = 3
 _HINTS = ("format", "columns", "date_order")
 _WHAT_CAN_BE_FOLLOWED = (
     'Only an IRC log, or JSON Lines with a "text" field, can be followed. '
-    "Load any other export with `unbraid serve FILE --db PATH`."
+    "Load any other export with `unbraid import FILE --db PATH`."
 )
 
 
-class Lines:
+class LineBuffer:
     """Holds a half-written line back until its end arrives."""
 
     def __init__(self, source: str, reading: Mapping[str, Any]) -> None:

@@ -1,0 +1,42 @@
+"""Give channels names, and messages ids, that tell them apart."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from hashlib import blake2b
+from itertools import count
+from unicodedata import normalize
+
+from unbraid.chat.message import Message
+
+
+def distinct_names(channels: Sequence[tuple[str, str]]) -> list[str]:
+    """A name for each (name, home). Two servers' `general` are `Kiln/general`, `Shed/general`."""
+    wanted = Counter(name for name, _ in channels)
+    uses: Counter[str] = Counter()
+    names = []
+    for own, home in channels:
+        name = base = f"{home}/{own}" if wanted[own] > 1 and home else own
+        while uses[name] or (name != own and name in wanted):
+            uses[base] += 1
+            name = f"{base} ({max(uses[base], 2)})"
+        uses[name] += 1
+        names.append(name)
+    return names
+
+
+def plain_name(channel: str) -> str:
+    """What is left of a channel's name however a person types it."""
+    return normalize("NFC", channel).casefold().removeprefix("#")
+
+
+def content_id(message: Message) -> str:
+    """An id for a message that has none, made from what it says."""
+    said = f"{message.time}\n{message.author}\n{message.text}"
+    return blake2b(said.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def unused_id(id: str, is_used: Callable[[str], bool]) -> str:
+    """The id itself, or the first of `id~2`, `id~3` and so on that is free."""
+    if not is_used(id):
+        return id
+    return next(free for number in count(2) if not is_used(free := f"{id}~{number}"))

@@ -1,0 +1,202 @@
+"""Tell which messages two pieces of one channel share.
+
+A message is known by the source's id or, without one, by its content and its neighbours.
+Reading several files and adding a file to a store both rest on this.
+"""
+
+import datetime as dt
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from difflib import SequenceMatcher
+
+from unbraid.chat.message import Message
+from unbraid.chat.times import seconds
+
+# Two exports of one chat still differ where a message was edited or deleted between them.
+_SHARE_IN_COMMON = 0.8
+# Two people seldom write the same words of this length at the same time.
+_DISTINCTIVE_LENGTH = 20
+_CHARS_COMPARED = 500
+
+# For each incoming message that is known: its index, and the index of the known one.
+Pairs = dict[int, int]
+
+
+def is_dated(messages: Iterable[Message]) -> bool:
+    return any(isinstance(message.time, dt.datetime) for message in messages)
+
+
+def fingerprint(message: Message) -> int:
+    """Equal for a message in any export. A time and words are enough, since names change."""
+    author = "" if isinstance(message.time, dt.datetime) else message.author
+    return hash((message.time, author, message.text))
+
+
+def is_same_chat(one: Sequence[int], other: Sequence[int], *, dated: bool) -> bool:
+    """Whether two lists of fingerprints are overlapping pieces of one channel."""
+    pairs = _equal(enumerate(one), enumerate(other)) if dated else _aligned(one, other)
+    # One shared line proves little, unless there is no more.
+    enough = len(pairs) > 1 or (dated and len(pairs) == min(len(one), len(other)) == 1)
+    return enough and _is_overlap(pairs, len(one), len(other))
+
+
+def match(known: Sequence[Message], incoming: Sequence[Message], *, excerpt: bool = True) -> Pairs:
+    """Pair incoming messages with known ones. In an `excerpt` they follow each other unbroken."""
+    if not known:
+        return {}
+    pairs = _by_id(known, incoming)
+    # Different ids from a source mean different messages, whatever they say.
+    if any(message.numbered for side in (known, incoming) for message in side):
+        if is_dated(incoming):
+            _add_equal(pairs, known, incoming, _content)
+            if excerpt:
+                _add_equal(pairs, known, incoming, _distinctive_words)
+        elif not pairs:
+            pairs = _undated_overlap(known, incoming)
+        if excerpt:
+            _add_altered(pairs, known, incoming)
+    return pairs
+
+
+def latest_news(messages: Iterable[Message]) -> float:
+    """The time of the last message or edit. An export was made then or later."""
+    times = (time for message in messages for time in (message.time, message.edited))
+    return max((seconds(time) for time in times if isinstance(time, dt.datetime)), default=0.0)
+
+
+def reconciled(known: Message, known_as_of: float, other: Message, as_of: float) -> Message:
+    """One message from two versions: the later one, with what only the earlier one says."""
+    is_later = (_edit_time(other), as_of) >= (_edit_time(known), known_as_of)
+    later, earlier = (other, known) if is_later else (known, other)
+    message = known.copy()
+    message.text, message.edited, message.solved = later.text, later.edited, later.solved
+    message.author, message.person = later.author or earlier.author, later.person or earlier.person
+    message.url = later.url or earlier.url
+    # A person's reply from the inbox is posted by a bot's account, and must stay a person's.
+    message.bot = known.bot if known.person and other.person else known.bot or other.bot
+    message.reply_to = later.reply_to or earlier.reply_to
+    message.topic, message.section = later.topic or earlier.topic, later.section or earlier.section
+    # A source that does not know people, such as a table, cannot say that reactions have gone.
+    message.reactions = later.reactions if later.person else later.reactions or earlier.reactions
+    return message
+
+
+def _edit_time(message: Message) -> float:
+    return seconds(message.edited) if message.edited else 0.0
+
+
+def _content(message: Message) -> Hashable:
+    return message.time, message.author, message.text
+
+
+def _distinctive_words(message: Message) -> Hashable:
+    is_distinctive = len(message.text) >= _DISTINCTIVE_LENGTH
+    return (message.time, message.text) if is_distinctive else id(message)
+
+
+def _by_id(known: Sequence[Message], incoming: Sequence[Message]) -> Pairs:
+    with_id = defaultdict(list)
+    for index, message in enumerate(known):
+        if not message.numbered:
+            # Where a table's ids start again in each file, the later ones were given a suffix.
+            with_id[message.id.partition("~")[0]].append(index)
+    pairs = {}
+    for index, message in enumerate(incoming):
+        if not message.numbered and (holders := with_id.get(message.id.partition("~")[0])):
+            exact_first = sorted(holders, key=lambda holder: known[holder].id != message.id)
+            for holder in exact_first:
+                if _same_under_one_id(known[holder], message):
+                    pairs[index] = holder
+                    holders.remove(holder)
+                    break
+    return pairs
+
+
+def _same_under_one_id(known: Message, message: Message) -> bool:
+    if known.time != message.time:
+        return False
+    same_author, same_text = known.who == message.who, known.text == message.text
+    if isinstance(message.time, dt.datetime):
+        return message.time.tzinfo is not None or same_author or same_text
+    return same_author and (same_text or known.edited is not None)
+
+
+def _equal(known: Iterable[tuple[int, Hashable]], new: Iterable[tuple[int, Hashable]]) -> Pairs:
+    """Pair equal keys in order, so that what was said twice stays twice."""
+    waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    for index, key in known:
+        waiting[key].append(index)
+    return {index: waiting[key].popleft() for index, key in new if waiting.get(key)}
+
+
+def _add_equal(
+    pairs: Pairs,
+    known: Sequence[Message],
+    incoming: Sequence[Message],
+    key: Callable[[Message], Hashable],
+) -> None:
+    taken = set(pairs.values())
+    found = _equal(
+        ((index, key(message)) for index, message in enumerate(known) if index not in taken),
+        ((index, key(message)) for index, message in enumerate(incoming) if index not in pairs),
+    )
+    pairs.update(
+        (new, old) for new, old in found.items() if known[old].numbered or incoming[new].numbered
+    )
+
+
+def _aligned(known: Sequence[int], incoming: Sequence[int]) -> Pairs:
+    blocks = SequenceMatcher(None, known, incoming).get_matching_blocks()
+    return {new + step: old + step for old, new, size in blocks for step in range(size)}
+
+
+def _is_overlap(pairs: Pairs, known_count: int, incoming_count: int) -> bool:
+    """Whether the pairs fill the stretch that both pieces would cover if they were of one chat."""
+    if not pairs:
+        return False
+    old_first, old_last = min(pairs.values()), max(pairs.values())
+    new_first, new_last = min(pairs), max(pairs)
+    before = min(old_first, new_first)
+    between = min(old_last - old_first, new_last - new_first) + 1
+    after = min(known_count - old_last, incoming_count - new_last) - 1
+    return len(pairs) >= _SHARE_IN_COMMON * (before + between + after)
+
+
+def _undated_overlap(known: Sequence[Message], incoming: Sequence[Message]) -> Pairs:
+    """Without dates the same words can come again any day, so only a shared run counts."""
+    pairs = _aligned(list(map(fingerprint, known)), list(map(fingerprint, incoming)))
+    if len(pairs) == 1:
+        [(new, old)] = pairs.items()
+        if incoming[new].time is None and incoming[new].id != known[old].id:
+            return {}
+    return pairs if _is_overlap(pairs, len(known), len(incoming)) else {}
+
+
+def _add_altered(pairs: Pairs, known: Sequence[Message], incoming: Sequence[Message]) -> None:
+    """Pair the neighbours of pairs, where only a name or only the words have changed."""
+    taken = set(pairs.values())
+    for step in (1, -1):
+        for new, old in list(pairs.items()):
+            while True:
+                new, old = new + step, old + step
+                inside = 0 <= new < len(incoming) and 0 <= old < len(known)
+                if not inside or new in pairs or old in taken:
+                    break
+                enclosed = pairs.get(new + step) == old + step
+                if not _is_altered(known[old], incoming[new], enclosed=enclosed):
+                    break
+                pairs[new] = old
+                taken.add(old)
+
+
+def _is_altered(known: Message, message: Message, *, enclosed: bool) -> bool:
+    if known.time != message.time or not (known.numbered or message.numbered):
+        return False
+    if known.text == message.text:
+        return True
+    if known.author != message.author:
+        return False
+    if enclosed or known.edited or message.edited:
+        return True
+    likeness = SequenceMatcher(None, known.text[:_CHARS_COMPARED], message.text[:_CHARS_COMPARED])
+    return known.time is not None and likeness.ratio() > 0.5

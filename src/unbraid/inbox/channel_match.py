@@ -1,0 +1,128 @@
+"""Find the stored channel that some incoming messages belong to."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from sqlite3 import Connection
+
+from unbraid.chat import ChannelInfo, Message
+from unbraid.chat.naming import plain_name
+from unbraid.chat.overlap import fingerprint, is_dated, is_same_chat
+from unbraid.chat.timeline import keeps_order
+from unbraid.inbox.intake import span_of
+from unbraid.store import channels
+from unbraid.store.channels import digest
+from unbraid.store.messages import BACKWARDS, IN_ORDER, ChannelTable, select_among
+
+_PROBES = 400
+_CANDIDATES = 20
+# A chat that people's names are all there is to know by. The same name need not be the same chat.
+_NAMED_BY_PEOPLE = "whatsapp"
+
+
+def as_stored(info: ChannelInfo) -> ChannelInfo:
+    """A path can hold a person's name, so the store keeps a digest of it."""
+    return info._replace(folder=info.folder and digest(info.folder))
+
+
+def with_id(connection: Connection, info: ChannelInfo) -> list[ChannelTable]:
+    return channels.select(connection, "source_id = ? AND app = ?", info.id, info.app)
+
+
+def in_same_folder(connection: Connection, info: ChannelInfo) -> list[ChannelTable]:
+    return _namesakes(connection, info.name, "folder = ?", info.folder) if info.folder else []
+
+
+def channels_of(
+    connection: Connection, info: ChannelInfo, messages: Sequence[Message], taken: Collection[int]
+) -> list[ChannelTable]:
+    """The channel, or several that these messages show to be one, or none.
+
+    The source's id decides, then shared messages, and only then a name. `taken` are the channels
+    of other parts of the same input, which a name alone cannot join.
+    """
+    if found := with_id(connection, info):
+        return found
+    if info.id is None and info.folder is None:
+        # A caller who names a channel means the one that is shown under that name.
+        labelled = channels.select(connection, "name = ?", info.name)
+        return labelled or _only(_namesakes(connection, info.name, "own_name = ?", info.name))
+    if found := overlapping(connection, info, messages):
+        return found
+    label = messages[0].channel if messages else info.name
+    namesakes = [
+        table
+        for name in {info.name, label}
+        for table in _namesakes(connection, name, "source_id IS NULL")
+        if table.number not in taken and _may_be_same(table, info, messages)
+    ]
+    return [table for table in namesakes if table.info.folder == info.folder][:1] or _only(
+        namesakes
+    )
+
+
+def overlapping(
+    connection: Connection, info: ChannelInfo, messages: Sequence[Message]
+) -> list[ChannelTable]:
+    """The channels that hold a run of these messages."""
+    said = [message for message in messages if not message.system]
+    if not said:
+        return []
+    dated = is_dated(said)
+    span = span_of(said) if dated else (0, 2**32)
+    step = len(said) // _PROBES + 1
+    probes = {message.text for message in (*said[:10], *said[::step], *said[-10:])}
+    query = (
+        "SELECT channel FROM channels CROSS JOIN messages ON channel = channels.number "
+        "WHERE (? OR source_id IS NULL) AND instant BETWEEN ? AND ? AND text IN ({})"
+    )
+    hits = Counter(select_among(connection, query, probes, info.id is None, *span))
+    fingerprints = list(map(fingerprint, said))
+    candidates = [channels.numbered(connection, n) for (n,), _ in hits.most_common(_CANDIDATES)]
+    found = [table for table in candidates if _overlaps(table, said, fingerprints, span, dated)]
+    # Two channels that their source tells apart are never one.
+    found.sort(key=lambda table: (table.info.id is None, table.number))
+    return found[:1] + [table for table in found[1:] if table.info.id is None]
+
+
+def _overlaps(
+    table: ChannelTable,
+    said: list[Message],
+    fingerprints: list[int],
+    span: tuple[int, int],
+    dated: bool,
+) -> bool:
+    known = table.select(f"AND NOT system AND instant BETWEEN ? AND ? {IN_ORDER}", *span)
+    if dated and not keeps_order(said[0]):
+        ids = {(message.id, message.time) for message in said if not message.numbered}
+        if any((s.message.id, s.message.time) in ids and not s.message.numbered for s in known):
+            return True
+    pieces: dict[int, list[int]] = {}
+    for stored in known:
+        pieces.setdefault(0 if dated else stored.instant, []).append(fingerprint(stored.message))
+    return any(is_same_chat(piece, fingerprints, dated=dated) for piece in pieces.values())
+
+
+def _namesakes(
+    connection: Connection, name: str, condition: str, *values: str
+) -> list[ChannelTable]:
+    return channels.select(connection, f"plain_name = ? AND {condition}", plain_name(name), *values)
+
+
+def _may_be_same(table: ChannelTable, info: ChannelInfo, messages: Sequence[Message]) -> bool:
+    known = table.info
+    for ours, theirs in (known.app, info.app), (known.workspace, info.workspace):
+        if ours and theirs and ours != theirs:
+            return False
+    if known.folder and info.folder and known.folder != info.folder:
+        return False
+    recent = table.messages(f"{BACKWARDS} LIMIT {_PROBES}")
+    if recent and info.app == _NAMED_BY_PEOPLE:
+        authors = {message.author for message in messages if not message.system}
+        return any(message.author in authors for message in recent if not message.system)
+    # An app's link to a message starts with the id of its channel.
+    links = [next((m.url for m in side if m.url), None) for side in (recent, messages)]
+    return info.id is None or len({url.rpartition("/")[0] for url in links if url}) < 2
+
+
+def _only(tables: list[ChannelTable]) -> list[ChannelTable]:
+    return tables if len(tables) == 1 else []

@@ -1,0 +1,138 @@
+"""One object for everything that a person can do with their chat."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from threading import Lock, get_ident
+from typing import TYPE_CHECKING, Any, Unpack
+
+from unbraid.chat import Message
+from unbraid.errors import UnbraidError
+from unbraid.inbox.default_store import copies_of
+from unbraid.inbox.feed import Feed, Progress, Receipt
+from unbraid.inbox.spool import Spool
+from unbraid.methods.base import Method
+from unbraid.readers import Source, read
+from unbraid.readers.options import ReadOptions
+from unbraid.store import NotFound, Store
+from unbraid.triage import Settings
+
+if TYPE_CHECKING:
+    from unbraid.llm.client import LLM
+
+logger = logging.getLogger(__name__)
+
+
+class AmbiguousId(UnbraidError):
+    """Several channels have a message with that id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """What an export added."""
+
+    new: int
+    changed: int
+    known: int  # Stored already, or erased earlier.
+    warnings: list[str]  # What was skipped, and why.
+
+    @property
+    def messages(self) -> int:
+        return self.new + self.changed + self.known
+
+
+class Inbox(Store):
+    """A store, with the ways in which chat comes in and replies go out.
+
+    `method` places new messages. Drafts use `llm`, and may quote the channels in `answers_from`
+    besides a question's own.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | Store | None = None,
+        method: str | Method | None = None,
+        *,
+        settings: Settings | None = None,
+        ignore_replies: bool = False,
+        llm: "LLM | None" = None,
+        answers_from: Iterable[str] = (),
+        create: bool = True,
+        read_only: bool = False,
+    ) -> None:
+        super().__init__(path, settings=settings, create=create, read_only=read_only)
+        self.llm = llm
+        self.answers_from = tuple(answers_from)
+        self._method, self._ignore_replies = method, ignore_replies
+        self._feed: Feed | None = None
+        self._making_feed = Lock()
+
+    @property
+    def feed(self) -> Feed:
+        """Made on first use, so that an inbox that is only read never loads a model."""
+        with self._making_feed:
+            self._feed = self._feed or Feed(self, self._method, ignore_replies=self._ignore_replies)
+            return self._feed
+
+    def add(self, source: Source, **options: Unpack[ReadOptions]) -> Imported:
+        """Import anything that `unbraid.read` takes. What is known already counts once."""
+        return self.load(read(source, **options))
+
+    def load(self, messages: Iterable[Message] | Spool, progress: Progress = iter) -> Imported:
+        """Import messages that are being read."""
+        with _warnings() as warnings:
+            receipt = self.feed.load(messages, progress)
+        return Imported(receipt.added, receipt.edited, receipt.unchanged, warnings)
+
+    def post(self, records: Iterable[Message | Mapping[str, Any]]) -> Receipt:
+        """Store messages that another program sends. A known id is an edit."""
+        return self.feed.post(records)
+
+    def delete(self, channel: str, id: str) -> None:
+        """Erase a message. Importing it again does not bring it back."""
+        self.feed.delete(channel, id)
+
+    def forget(self, *authors: str) -> dict[str, list[Message]]:
+        """Erase people here, and in the inboxes that `serve` has kept of the same chat."""
+        erased = super().forget(*authors)
+        for path in copies_of(chain.from_iterable(erased.values())):
+            with Store(path, create=False) as copy:
+                copy.forget(*authors)
+            logger.info("Erased them from the kept inbox %s too.", path)
+        return erased
+
+    def channel_of(self, id: str, channel: str | None = None) -> str:
+        """A caller may leave the channel out where only one has the id."""
+        if channel is not None:
+            return channel
+        channels = self.channels_with(id)
+        if not channels:
+            raise NotFound(f'There is no message "{id}".')
+        if len(channels) > 1:
+            raise AmbiguousId(f'{len(channels)} channels have "{id}". Add "channel".')
+        return channels[0]
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.warnings: list[str] = []
+        self._thread = get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self.warnings.append(record.getMessage())
+
+
+@contextmanager
+def _warnings() -> Iterator[list[str]]:
+    """What the readers report in this thread, for an interface that has no terminal."""
+    collector, readers = _Collector(), logging.getLogger("unbraid.readers")
+    readers.addHandler(collector)
+    try:
+        yield collector.warnings
+    finally:
+        readers.removeHandler(collector)

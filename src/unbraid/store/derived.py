@@ -1,0 +1,45 @@
+"""Work a derived table out again when the code or the settings that it came from have changed."""
+
+import logging
+from sqlite3 import Connection
+
+from unbraid.store import conversations, fulltext
+from unbraid.triage import Settings
+from unbraid.triage.standing import RULES
+
+logger = logging.getLogger(__name__)
+
+_TABLES = {
+    "conversations": (RULES, conversations.rebuild),
+    "search": (fulltext.VERSION, fulltext.rebuild),
+}
+_MESSAGES_WORTH_A_NOTE = 100_000
+
+
+def is_current(connection: Connection, settings: Settings | None) -> bool:
+    return not _outdated(connection) and not _differ(connection, settings)
+
+
+def refresh(connection: Connection, settings: Settings | None) -> None:
+    if settings and _differ(connection, settings):
+        connection.execute("UPDATE store SET settings = ?", [conversations.dump_settings(settings)])
+        connection.execute("DELETE FROM versions WHERE name = 'conversations'")
+    [size] = connection.execute("SELECT coalesce(sum(messages), 0) FROM channels").fetchone()
+    for name in _outdated(connection):
+        if size > _MESSAGES_WORTH_A_NOTE:
+            logger.info(f"Bringing the store's {name} up to date.")
+        version, rebuild = _TABLES[name]
+        rebuild(connection)
+        connection.execute("REPLACE INTO versions VALUES (?, ?)", (name, version))
+
+
+def _outdated(connection: Connection) -> list[str]:
+    stored = dict(connection.execute("SELECT name, version FROM versions"))
+    return [name for name, (version, _) in _TABLES.items() if stored.get(name) != version]
+
+
+def _differ(connection: Connection, settings: Settings | None) -> bool:
+    dump = conversations.dump_settings
+    return settings is not None and dump(settings) != dump(
+        conversations.stored_settings(connection)
+    )

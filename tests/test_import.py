@@ -1,0 +1,253 @@
+"""However chat arrives, a store holds what `split` and `triage` give for it as one input."""
+
+import datetime as dt
+import random
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import unbraid
+from exports_of import (
+    discord,
+    irc,
+    json_lines,
+    matrix,
+    slack,
+    table,
+    telegram,
+    undated_irc,
+    whatsapp,
+    zulip,
+)
+from helpers import rows, run
+from live_helpers import chat, record
+from unbraid.chat import ChannelInfo, Message, Person, Visibility, group_threads
+from unbraid.chat.changes import ChannelChanged, Deleted, Reacted
+from unbraid.inbox import Inbox
+from unbraid.triage import rank
+
+CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
+
+
+WITH_IDS = [json_lines, slack, discord, telegram, zulip, matrix]
+WITHOUT_IDS = [whatsapp, irc, undated_irc, table]
+
+
+def linked_chat(size):
+    chance, records = random.Random(size), chat(size)
+    for index in chance.sample(range(1, size), size // 8):
+        records[index]["reply_to"] = str(chance.randrange(index))
+    return records
+
+
+def outcome(messages, queue=None):
+    """Messages, places and states, with each id replaced by its message's position."""
+    messages = list(messages)
+    at = {message.id: index for index, message in enumerate(messages)}
+    queue = rank(group_threads(messages)) if queue is None else queue
+    return (
+        [
+            (m.time, m.author, m.text, at[m.thread], at.get(m.parent), m.confidence)
+            for m in messages
+        ],
+        sorted((at[row.thread], row.state, at.get(row.question), row.topic) for row in queue),
+    )
+
+
+def stored(inbox):
+    assert len(inbox.channels()) == 1
+    queue = [found.row for found in inbox.queue(limit=10**6).conversations]
+    return outcome(inbox.messages(), queue)
+
+
+def texts(inbox):
+    return [message.text for message in inbox.messages()]
+
+
+def pieces(items, cuts, seed):
+    """Overlapping pieces in any order, one of them twice."""
+    chance = random.Random(seed)
+    bounds = [0, *sorted({int(cut * len(items)) for cut in cuts}), len(items)]
+    parts = [items[a : b + chance.randrange(4, 40)] for a, b in pairwise(bounds) if a < b]
+    chance.shuffle(parts)
+    return [*parts, chance.choice(parts)]
+
+
+CUTS = st.lists(st.floats(0.05, 0.95), min_size=1, max_size=4)
+
+
+@pytest.mark.parametrize("export", WITH_IDS + WITHOUT_IDS)
+@settings(max_examples=2)
+@given(cuts=CUTS, seed=st.integers(0, 999), renamed=st.booleans())
+def test_pieces_in_any_order_give_what_the_whole_gives(
+    tmp_path_factory, method, export, cuts, seed, renamed
+):
+    records, folder = linked_chat(100), tmp_path_factory.mktemp("pieces")
+    (folder / "whole.txt").write_text(export(records))
+    expected = outcome(unbraid.stream(folder / "whole.txt", method))
+    paths = []
+    with Inbox(None, method) as inbox:
+        for number, piece in enumerate(pieces(records, cuts, seed)):
+            path = folder / (f"piece{number}.txt" if renamed else "chat.txt")
+            path.write_text(export(piece))
+            inbox.add(path)
+            paths.append(path)
+        assert stored(inbox) == expected
+    if renamed:
+        assert outcome(unbraid.stream(paths, method)) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the public corpora")
+@pytest.mark.parametrize(
+    "pattern",
+    ["ubuntu/dev/*.raw.txt", "discord/dev/usa*", "slack-ja/dev/*", "irc-other/dev/rust*.ascii.txt"],
+)
+@settings(max_examples=4)
+@given(cuts=CUTS, seed=st.integers(0, 999))
+def test_pieces_of_real_logs_give_what_the_whole_gives(
+    tmp_path_factory, method, pattern, cuts, seed
+):
+    log = sorted(CORPORA.glob(pattern))[0]
+    path = tmp_path_factory.mktemp("real") / log.name
+    with Inbox(None, method) as inbox:
+        for piece in pieces(log.read_bytes().split(b"\n"), cuts, seed):
+            path.write_bytes(b"\n".join(piece))
+            inbox.add(path)
+        assert stored(inbox) == outcome(unbraid.stream(log, method))
+
+
+@pytest.mark.slow
+@settings(max_examples=3)
+@given(st.integers(0, 999))
+def test_late_posts_edits_and_deletions_give_what_split_gives(method, seed):
+    chance, records = random.Random(seed), linked_chat(2000)
+    late = chance.sample(records, 4)
+    with Inbox(None, method) as inbox:
+        inbox.post([r for r in records if r not in late])
+        for message in late:
+            inbox.post([message])
+        inbox.delete("help", records.pop(chance.randrange(1000))["id"])
+        edited = chance.choice(records)
+        edited["text"] = "bo: is the disk full?"
+        inbox.post([edited])
+        assert stored(inbox) == outcome(unbraid.stream(records, method))
+
+
+def test_import_says_what_was_new_changed_and_known(save, tmp_path):
+    records = chat(9)
+    run("import", save("old.json", discord(records[:6])), "--db", tmp_path / "db")
+    records[4]["text"] = "edited"
+    result = run("import", save("new.json", discord(records[3:])), "--db", tmp_path / "db")
+    assert result.stdout == "3 new, 1 changed, 2 known\n"
+
+
+def test_a_refused_file_makes_no_store(save, tmp_path):
+    assert run("import", save("notes.txt", "milk\n"), "--db", tmp_path / "db").exit_code == 1
+    assert not (tmp_path / "db").exists()
+
+
+@pytest.mark.parametrize("export", [slack, discord, telegram, whatsapp, table])
+def test_a_new_name_doubles_nothing_and_keeps_a_done_mark(inbox, save, export):
+    records = [r | {"person": r["author"]} for r in chat(20)]
+    inbox.add(save("chat.txt", export(records[:15])))
+    first = next(inbox.messages())
+    inbox.mark_done(first.channel, first.id)
+    renamed = [r | {"author": "Anna"} if r["author"] == first.author else r for r in records]
+    assert inbox.add(save("chat.txt", export(renamed))).new == 5
+    assert next(inbox.messages()).closed
+    assert next(inbox.messages()).author == "Anna"
+
+
+@pytest.mark.parametrize("export", [discord, telegram, json_lines, whatsapp, table])
+@pytest.mark.parametrize("newer_first", [True, False])
+def test_an_older_export_does_not_undo_an_edit(inbox, save, export, newer_first):
+    older, newer = chat(6), chat(9)
+    older[3]["text"], newer[3]["text"] = "the password is hunter2", "(removed)"
+    paths = [save("old/chat.txt", export(older)), save("new/chat.txt", export(newer))]
+    for path in paths[::-1] if newer_first else paths:
+        inbox.add(path)
+    inbox.add(paths[0])
+    assert texts(inbox) == [r["text"] for r in newer] == [m.text for m in unbraid.read(paths)]
+    assert inbox.search("hunter2") == []
+
+
+@pytest.mark.parametrize("name", ["chat (1).csv", "tmp83k/chat.csv", "other.csv"])
+def test_a_copy_under_another_name_is_the_same_channel(inbox, save, name):
+    inbox.add(save("chat.csv", table(chat(6))))
+    assert inbox.add(save(name, table(chat(9)))).new == 3
+    assert [channel.name for channel in inbox.channels()] == ["chat"]
+
+
+def test_a_channel_is_known_by_its_id_and_its_name_is_a_label(inbox, save):
+    inbox.add(save("a.json", discord(chat(3), "1")))
+    inbox.add(save("b.json", discord(chat(3), "2")))
+    assert [c.name for c in inbox.channels()] == ["server 1/general", "server 2/general"]
+    inbox.add(save("c.json", discord(chat(5), "1", "lobby")))
+    inbox.add(save("a.json", discord(chat(3), "1")))
+    assert [(c.name, c.messages) for c in inbox.channels()] == [("general", 3), ("lobby", 5)]
+
+
+def test_two_groups_saved_under_one_name_stay_apart(inbox, save):
+    inbox.add(save("_chat.txt", whatsapp(chat(5))))
+    strangers = [r | {"author": f"{r['author']} K.", "text": "hola"} for r in chat(5)]
+    inbox.add(save("_chat.txt", whatsapp(strangers)))
+    assert [channel.messages for channel in inbox.channels()] == [5, 5]
+
+
+def test_a_folder_that_has_gained_a_day_adds_only_that_day(inbox, save, tmp_path):
+    save("logs/#help/2026-03-05.log", undated_irc(chat(5)))
+    inbox.add(tmp_path / "logs")
+    save("logs/#help/2026-03-06.log", undated_irc(chat(5)))
+    assert inbox.add(tmp_path / "logs").new == 5
+    assert stored(inbox) == outcome(unbraid.stream(tmp_path / "logs"))
+
+
+def test_two_people_of_one_name_are_two_people(inbox, save):
+    question = record("0", "Alex", "how do I renew my membership?", 0, person="1")
+    answer = record("1", "Alex", "use the form on the site", 9, person="2", reply_to="0")
+    inbox.add(save("chat.json", discord([question, answer])))
+    assert [found.row.state for found in inbox.queue().conversations] == ["answered"]
+
+
+def test_search_is_newest_first_in_whatever_order_chat_came(inbox):
+    records = [record(str(n), "ana", f"wifi {n}", n * 60) for n in range(4)]
+    inbox.post(records[2:])
+    inbox.post(records[:2])
+    assert [message.id for message in inbox.search("wifi", limit=3)] == ["3", "2", "1"]
+
+
+def test_a_correction_moves_no_other_message_in_any_export(inbox):
+    inbox.post(chat(120))
+    before = {message.id: message.thread for message in inbox.messages()}
+    moved = next(id for id, thread in before.items() if id != thread)
+    inbox.split("help", moved)
+    shown = [message.to_dict() for message in inbox.messages()]
+    assert rows(run("split", inbox.path, "--to", "jsonl")) == shown
+    assert {before[row["id"]] for row in shown if row["thread"] != before[row["id"]]} == {
+        before[moved]
+    }
+
+
+def test_a_service_can_edit_react_delete_and_rename_and_say_so_twice(inbox):
+    room = ChannelInfo("discord", "10", "general", "1")
+
+    def said(id, text):
+        time = dt.datetime(2026, 3, 5, 9, 0, int(id), tzinfo=dt.UTC)
+        return Message(text, "ana", time, id, "general", person=Person("7"), channel_info=room)
+
+    renamed = room._replace(name="lobby", visibility=Visibility.PRIVATE)
+    changes = [said("1", "one"), said("2", "two"), said("2", "two!"), Reacted(room, "2", "👍", "8")]
+    changes += [Deleted(room, "1"), Deleted(room, "3"), said("3", "late"), ChannelChanged(renamed)]
+    inbox.feed.apply(changes)
+    inbox.feed.apply(changes)
+    [message] = inbox.messages()
+    assert (message.channel, message.text, message.reactions) == (
+        "lobby",
+        "two!",
+        (("👍", 1, ("8",)),),
+    )
+    assert message.channel_info.visibility == "private"
