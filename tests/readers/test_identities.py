@@ -165,6 +165,9 @@ def test_a_table_gives_ids_of_people_and_reactions(read):
     row = {"author": "Alex", "author_id": 7, "text": "hi", "reactions": {"thumbsup": 2}}
     [message] = read(json.dumps(row))
     assert (message.author, message.who, message.reactions) == ("Alex", "7", (Reaction("👍", 2),))
+    table = 'text,reactions,source_solved\nhi,"[{""emoji"":""👍"",""count"":2,""users"":[7]}]",true'
+    [message] = read(table)
+    assert (message.reactions, message.solved) == ((Reaction("👍", 2, ("7",)),), True)
     [message] = read("user_id,text\n7,hi\n")
     assert (message.author, message.person) == ("7", None)
 

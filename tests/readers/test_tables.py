@@ -182,6 +182,7 @@ def test_a_frame_with_empty_cells_is_read(library):
     time = dt.datetime(2024, 3, 5, 10, tzinfo=dt.UTC)
     columns = {"id": [1, 2], "text": ["a", None], "time": [time, None], "reply_to": [None, 1]}
     messages = list(unbraid.read(__import__(library).DataFrame(columns)))
+    messages = [replace(message, channel_info=None) for message in messages]
     assert messages == [Message("a", "", time, "1"), Message("", "", None, "2", reply_to="1")]
     assert type(messages[0].time) is dt.datetime
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
+
 from unbraid.chat import Person, Reaction
 from unbraid.errors import UnbraidError
 from unbraid.readers.decoding import without_surrogates
@@ -36,6 +38,7 @@ _USUAL_NAMES = {
     "channel_id": "channelid roomid chatid rid",
     "edited": "editedat edited editat editedtimestamp timestampedited",
     "reactions": "reactions",
+    "solved": "sourcesolved",
 }
 # Where a person, a channel or a message is an object, these are tried in turn.
 _INNER_NAMES = ("display_name", "displayName", "nickname", "name", "username", "login", "id")
@@ -159,6 +162,8 @@ def as_person(cell: Any, author: str) -> Person | None:
 def as_reactions(cell: Any) -> tuple[Reaction, ...]:
     """From `{"tada": 2}`, a list of objects, or DiscordChatExporter's `🎉 (2),👍 (1)`."""
     try:
+        if isinstance(cell, str) and cell.startswith(("[", "{")):
+            cell = orjson.loads(cell)
         if isinstance(cell, Mapping):
             return reactions_of(_reaction(name, value) for name, value in cell.items())
         if isinstance(cell, str):

@@ -28,7 +28,7 @@ _OTHER_KINDS = {
 _JSON = re.compile(r"""(?:\s*+(?://|#|```).*+)*+\s*+(\{\s*+(?:["'}]|$)|\[\s*+(?:[\[\]{"]|$))""")
 _CONTROLS = re.compile(r"[\x00\x01\x05-\x08\x0e\x10\x12-\x15]")
 _MATTERMOST = r'\s*\{(?=.*"type"\s*:\s*"version").*"version"\s*:\s*1\b'
-_DISCORD_TEXT = r"\s*={20,}\nGuild: "
+_DISCORD_TEXT = r"\s*={20,} *\nGuild: "
 _WEB_PAGE = r"(?i)\s*<(!doctype|html|\?xml)"
 _LOG_LEVEL = (
     r"[^\]]*\] \[?(?:\w+\.)?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b"
@@ -90,6 +90,10 @@ def _may_be_no_text(start: bytes) -> bool:
 def _format_of_text(file: File, text: str, hints: Hints) -> str | None:
     if hints.pattern:
         return None if _is_binary(text) else "pattern"
+    if re.match(_DISCORD_TEXT, text):  # Its headers look like an iPhone's.
+        if hints.format not in (None, "discord", "discord-txt"):
+            raise NotChat(f"{file.name}: is DiscordChatExporter's text, not {hints.format}.")
+        return "discord-txt"
     if hints.format in _BY_NAME:
         return hints.format
     if hints.format in ("csv", "tsv"):
@@ -98,8 +102,6 @@ def _format_of_text(file: File, text: str, hints: Hints) -> str | None:
         if not hints.format and re.match(_MATTERMOST, text[:500]):
             return "mattermost"
         return "jsonl" if _is_json_lines(text[json.start(1) :]) else "json"
-    if hints.format in (None, "discord") and re.match(_DISCORD_TEXT, text):
-        return "discord-txt"
     if hints.format in (None, "telegram") and re.match(_WEB_PAGE, text):
         return "telegram-html" if '<div class="history">' in text else None
     if hints.format:

@@ -14,7 +14,7 @@ from unbraid.readers.times import parse_time
 
 _ROWS_LOOKED_AT = 20
 _DEPTH = 3
-_OUR_OWN = ("thread", "parent", "confidence")
+_OUR_OWN = ("thread", "parent", "confidence", "topic", "state")
 _MOST_PATHS = 200
 # Only these hold the record's own fields. A quoted message or a file has an author and a time too.
 _WRAPPERS = frozenset(

@@ -144,6 +144,9 @@ class Converter:
         for message, cell in zip(messages, self._cells(rows, "reactions") or (), strict=False):
             if isinstance(cell, str | dict | list) and cell:
                 message.reactions = as_reactions(cell)
+        if self.has(rows, "solved"):
+            for message, solved in zip(messages, self._flags(rows, "solved"), strict=True):
+                message.solved = solved
         for message, cell in zip(messages, self._cells(rows, "edited") or (), strict=False):
             # The column can also hold true and false, which say nothing of when.
             if not isinstance(cell, list) and (isinstance(cell, dict) or len(str(cell)) > 7):

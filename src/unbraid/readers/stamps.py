@@ -152,5 +152,7 @@ def _like(sample: str) -> str:
         elif words_in(piece):
             pieces.append(r"[^\d:\[\]\n]{0,40}?")
         else:
-            pieces += (r"[^\S\n]" if sign == " " else re.escape(sign) for sign in piece)
+            pieces += (
+                r"[^\S\n]+" if sign == " " else re.escape(sign) for sign in re.sub(" +", " ", piece)
+            )
     return marks + marks.join(pieces) + marks

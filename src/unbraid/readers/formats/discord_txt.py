@@ -14,7 +14,7 @@ from unbraid.readers.people import person_of, reactions_of
 from unbraid.readers.stamped_text import StampedText
 from unbraid.readers.stamps import Stamps, split_stamp
 
-_FRAME = re.compile(r"\s*={20,}\nGuild: (.*)\n(?:Category: .*\n)?Channel: (.*)\n")
+_FRAME = re.compile(r"\s*={20,} *\nGuild: (.*)\n(?:Category: .*\n)?Channel: (.*)\n")
 _FOOTER = re.compile(r"^={20,}\nExported .{1,30} message\(s\)\n={20,}\s*\Z", re.MULTILINE)
 _BLOCK = re.compile(r"^\{(Attachments|Embed|Stickers|Reactions|Forwarded Message)\}$", re.MULTILINE)
 _EVENT = re.compile(

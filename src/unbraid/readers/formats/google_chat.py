@@ -47,13 +47,16 @@ def _channel_of(file: File) -> ChannelInfo:
 
 
 def _message(record: Record, channel: ChannelInfo) -> Message:
+    is_deleted = record.get("message_state") == "DELETED"
+    if record.keys().isdisjoint(("creator", "message_id", "message_state")):
+        raise KeyError("creator")
     creator = record.get("creator") or {}
     changed = record.get("deleted_date") or record.get("updated_date")
     time = record.get("created_date") or changed
     files = record.get("attached_files") or ()
     text = record.get("text") or lines_of(*(f"[{f.get('original_name') or 'file'}]" for f in files))
     message = Message(
-        "" if record.get("message_state") == "DELETED" else text,
+        "" if is_deleted else text,
         creator.get("name") or creator.get("email") or "",
         parse_time(time) if time else None,
         optional_id(record.get("message_id")) or "",

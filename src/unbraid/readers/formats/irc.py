@@ -14,6 +14,7 @@ from unbraid.readers.base import MAX_MESSAGE_CHARS, TOO_LONG, Export, Hints, Not
 from unbraid.readers.dates import AmbiguousDate, month_number, parse_date, settle_date_order
 from unbraid.readers.decoding import blocks, head, line_blocks
 from unbraid.readers.files import File
+from unbraid.readers.irc_events import ACTION_MARK, EGGDROP_EVENT, EVENT_WORDING, unspoken
 from unbraid.readers.times import parse_clock, parse_instant, parse_time
 
 log = logging.getLogger(__name__)
@@ -38,34 +39,6 @@ _BARE_SPEECH = (
     r" +(?!Action: )[~&@%+]?([^\W\d][\w\[\]\\`^{}|.-]{0,63}|[\[\\`^{|\d]\S{1,63}?):(?: |$)(.*)"
 )
 _BARE_KINDS = ("clock", "dated", "written")
-_EVENT_MARK = re.compile(r"(?:\*\*\*|-!-|-->|<--|<->|=!=|-{1,3}|[→←⇐—])\s+")
-_ACTION_MARK = re.compile(r"(?:\*|===|Action:)\s+[~&@%+]?")
-_NOTICE = re.compile(
-    r"-([^\s:(/!-][^\s:(/]*?)(?:[:/(]\S*)?-(?:\s|$)"
-    r"|\(([^\s/]+)/[#&]\S+\) |--\t(?:Pv)?Notice\(([^\s)]+)\)[^:]*: "
-)
-# Where an action and an event have the same mark, only the wording tells them apart.
-_EVENT_WORDING = re.compile(
-    r"\S+ +(?:[\[(][^\])]*[\])] +)?(?:has (?:joined|left|quit)(?:$| +[#&(\[]| IRC)"
-    r"|is now known as \S+$|(?:entered|left) the room(?:\.$| \()|was kicked (?:off|from|by) "
-    r"|has kicked \S+ from |(?:has )?change[ds] (?:the )?topic"
-    r"|sets (?:mode|ban|quiet|channel|exempt)"
-    r"|(?:gives|removes) (?:channel \S+ status|voice|ban|quiet|exempt) (?:to|from|on) )"
-    r"|mode/|\.\.\[topic/|Topic (?:for [#&]|\(|is |set by)|net(?:joined|split)"
-    r"|Now talking (?:on|in) "
-    r"|You (?:are now known as|have (?:left|been kicked))|Disconnected \(|Channel [#&]"
-    r"|(?:Joins|Parts|Quits): "
-    # mIRC
-    r"|\S+ (?:\(\S*@\S*\) )?Quit(?: \(|$)|Set by \S+ on |Retrieving [#&]\S+ |Disconnected$"
-    r"|(?:Attempting to rejoin|Rejoined) channel |Your nick is now |You were kicked from "
-    # The Lounge, before version 3
-    r"|\S+ \(\S*@\S*\) (?:join|part|quit|chghost)\b|\S+ (?:nick \S+$|mode [-+]\w|kick \S|topic \S)"
-)
-_EGGDROP_EVENT = r"\S+ \(\S*@\S*\) (?:joined [#&]|left (?:irc: |[#&]))|Nick change: |Action: "
-_ACTOR = re.compile(
-    r"(?:(?:Joins|Parts|Quits): )?([^\s/]+) +"
-    r"(?:[\[(<]|has |is now|was |sets |left |entered |change|gives |removes )"
-)
 _HEADER = re.compile(
     r"--- (?:Log (?:opened|closed)|Day changed)|\*{4} \w+ |Session (?:Start|Close|Time|Ident)"
     r"|[\d: -]+\t+\*{4}  \w|\[[\d:]+\] --- \w{3} \w{3} +\d\d? \d{4}$"
@@ -97,9 +70,9 @@ def is_irc_line(line: str) -> bool:
         if stamped := _pattern(kind, r"\s*(.*)").match(line):
             body = stamped[2]
             if kind == "none":
-                marked = body.startswith("=== ") and _EVENT_WORDING.match(body[4:])
+                marked = body.startswith("=== ") and EVENT_WORDING.match(body[4:])
                 return bool(marked or re.match(r"<[ ~&@%+]?[\w\[\]\\`^{}|-]+> [^<]", body))
-            marked = rf"(\*+|-!-|-->|<--|--|===)\s|{_EGGDROP_EVENT}"
+            marked = rf"(\*+|-!-|-->|<--|--|===)\s|{EGGDROP_EVENT}"
             if kind == "written":  # WhatsApp's stamps are the same.
                 return bool(re.match(r"<[~&@%+]?[\w\[\]\\`^{}|-]+>\s|\*\*\* |-!- ", body))
             if _speech(kind).match(line) or re.match(marked, body):
@@ -233,9 +206,7 @@ class IrcParser:
                 if (kind, bare) != (usual, bool(self._bare)) and _speech(kind, bare).match(line):
                     self._bare = bare
                     return next(iter(self.parse([line], number)), None)
-            if kind == "none" and not (
-                _ACTION_MARK.match(line) or line.startswith(("*** ", "-!-"))
-            ):
+            if kind == "none" and not (ACTION_MARK.match(line) or line.startswith(("*** ", "-!-"))):
                 self._kind = usual
                 break
             return self._unspoken(stamped[2], self._time(stamped[1]), number)
@@ -243,20 +214,9 @@ class IrcParser:
 
     def _unspoken(self, body: str, time: Time | None, number: int) -> Message:
         """An action, a notice or an event."""
-        author, system = "", True
-        if mark := _ACTION_MARK.match(body):
-            text = body[mark.end() :]
-            if not _EVENT_WORDING.match(text):
-                (author, _, text), system = text.partition(" "), False
-        elif notice := _NOTICE.match(body):
-            author, text, system = notice[notice.lastindex or 1], body[notice.end() :], False
-        else:
-            mark = _EVENT_MARK.match(body)
-            text = body[mark.end() :] if mark else body
-        if system and (actor := _ACTOR.match(text)) and actor[1] not in ("Topic", "Mode", "Irssi:"):
-            author = actor[1]
+        author, text, system = unspoken(body)
         bot, channel = author in _BOTS, self._channel
-        message = Message(text.strip(), author, time, str(number), channel.name, system, bot)
+        message = Message(text, author, time, str(number), channel.name, system, bot)
         message.channel_info, message.numbered = channel, True
         return message
 

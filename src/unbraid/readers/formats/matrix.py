@@ -23,7 +23,7 @@ _JOIN_RULES = {"public": Visibility.PUBLIC} | dict.fromkeys(
 
 
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
-    histories: dict[str, _History] = defaultdict(_History)
+    histories: dict[str, History] = defaultdict(History)
     room = ""
 
     def convert(event: Record) -> Message:
@@ -112,7 +112,7 @@ class _Change(NamedTuple):
     text: str
 
 
-class _History:
+class History:
     """Names, edits, reactions and deletions are events of their own, which apply to others."""
 
     def __init__(self) -> None:

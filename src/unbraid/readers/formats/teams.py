@@ -24,6 +24,7 @@ _REACTIONS = {
     "sad": "🙁",
     "angry": "😡",
 }
+_EVENT_TYPES = ("systemEventMessage", "unknownFutureValue", "chatEvent", "typing")
 # Teams makes a mention of each word of a name.
 _NEXT_WORD = re.compile(r"</at>(?:&nbsp;| )<at [^<>]*>")
 _MENTION = re.compile(r"<at\b[^<>]*>")
@@ -72,7 +73,7 @@ def _named(channel: ChannelInfo, messages: Iterable[Message]) -> Iterator[Messag
 def _message(record: Record, channel: ChannelInfo) -> Message:
     sender, deleted = record.get("from") or {}, record.get("deletedDateTime")
     who = sender.get("user") or sender.get("application") or {}
-    is_event = bool(record.get("eventDetail")) or record.get("messageType", "message") != "message"
+    is_event = bool(record.get("eventDetail")) or record.get("messageType") in _EVENT_TYPES
     message = Message(
         "" if deleted else _text(record) or _event(record),
         who.get("displayName") or str(who.get("id") or ""),
