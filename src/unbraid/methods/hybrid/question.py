@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-from unbraid.chat import Message, seconds_between
+from unbraid.chat import Message, Time, seconds_between
 from unbraid.llm.question import Question
 from unbraid.llm.quoting import estimate_tokens
 from unbraid.methods.base import Stretch
@@ -126,12 +126,19 @@ class _Prompt:
     def _when(self, index: int) -> str:
         if index == self._index:
             return "now"
-        earlier, later = (self._messages[i].time for i in sorted((index, self._index)))
+        earlier, later = (self._time(i) for i in sorted((index, self._index)))
         direction = "ago" if index < self._index else "later"
         if earlier is None or later is None:
             lines = abs(index - self._index)
             return f"{lines} {'line' if lines == 1 else 'lines'} {direction}"
         return f"{_duration(seconds_between(earlier, later))} {direction}"
+
+    def _time(self, index: int) -> Time | None:
+        """Some logs give an action no time, so it borrows that of a message just before."""
+        nearby = self._messages[max(index - _LINES_BEFORE, self._first) : index + 1]
+        return next(
+            (message.time for message in reversed(nearby) if message.time is not None), None
+        )
 
 
 def _gap(count: int) -> list[str]:
