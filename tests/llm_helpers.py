@@ -52,8 +52,9 @@ def said(*texts, **replies):
     ]
 
 
-def split_with(server, messages, name="direct-assignment", **settings):
-    return list(stream(messages, load_method(name, **server.settings, **settings)))
+def split_with(server, messages, name="direct-assignment", cache=False, **settings):
+    method = load_method(name, no_cache=not cache, **server.settings, **settings)
+    return list(stream(messages, method))
 
 
 def split_live(messages, method):

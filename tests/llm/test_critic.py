@@ -89,11 +89,12 @@ def test_reasoning_that_is_cut_off_is_never_acted_on():
         assert [call.fields for call in server.calls] == [[], []]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["direct-assignment", "hybrid"])
 def test_a_live_channel_is_reviewed_once_and_like_a_file(name):
     chat = braided(90)
     with LLMServer(Oracle(chat)) as server:
-        from_file = split_with(server, chat, name, critic=True, critic_steps=2)
+        from_file = split_with(server, chat, name, cache=True, critic=True, critic_steps=2)
         method = load_method(name, critic=True, critic_steps=2, **server.settings)
         assert split_live(chat, method) == from_file
     assert (method.llm.usage.calls, method.llm.usage.cached) == (0, len(server.calls))

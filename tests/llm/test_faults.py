@@ -125,10 +125,10 @@ def test_a_server_that_never_answers_usably_is_an_error_until_it_is_mended(count
     chat = braided(count)
     with LLMServer(lambda call: "Sure! Here is my answer.") as server:
         with pytest.raises(UnbraidError, match="no usable answer"):
-            split_with(server, chat)
+            split_with(server, chat, cache=True)
         assert len(server.calls) == most_calls
         server.answer = Oracle(chat)
-        assert threads(split_with(server, chat[:12])) == labels(chat[:12])
+        assert threads(split_with(server, chat[:12], cache=True)) == labels(chat[:12])
 
 
 @pytest.mark.parametrize("kind", PAST_THE_CONTEXT)
@@ -170,9 +170,9 @@ def test_one_channels_failure_stops_the_others_and_keeps_what_was_paid_for():
     out_of_credit = failure(429, code="insufficient_quota")
     with LLMServer(lambda call: out_of_credit if next(numbers) == 10 else oracle(call)) as server:
         with pytest.raises(UnbraidError, match=r"quota.*rerun goes on"):
-            split_with(server, chat)
+            split_with(server, chat, cache=True)
         assert len(server.calls) < 40
-        assert threads(split_with(server, chat)) == labels(chat)
+        assert threads(split_with(server, chat, cache=True)) == labels(chat)
     assert len(server.calls) == 4 * 14 + 1
 
 

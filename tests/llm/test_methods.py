@@ -52,11 +52,13 @@ def test_events_and_the_sources_replies_need_no_call():
     assert len(server.calls) == 1
 
 
-@pytest.mark.parametrize("name", [*PAPER_METHODS, "hybrid"])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.slow) for n in PAPER_METHODS] + ["hybrid"]
+)
 def test_a_live_channel_asks_the_same_questions_as_a_file(name):
     chat = braided(75)
     with LLMServer(Oracle(chat)) as server:
-        from_file = split_with(server, chat, name)
+        from_file = split_with(server, chat, name, cache=True)
         method = load_method(name, **server.settings)
         assert split_live(chat, method) == from_file
     assert (method.llm.usage.calls, method.llm.usage.cached) == (0, len(server.calls))

@@ -37,9 +37,9 @@ def test_a_filtered_message_costs_one_answer_and_not_the_run(kind, tied, notes):
     chat = braided(28)
     chat[3] = replace(chat[3], text="something nasty", reply_to="2" if tied else None)
     with LLMServer(lambda call: FILTERS[kind] if "nasty" in call.text else JOINS) as server:
-        placed = split_with(server, chat)
+        placed = split_with(server, chat, cache=True)
         paid = len(server.calls)
-        assert split_with(server, chat) == placed and len(server.calls) == paid
+        assert split_with(server, chat, cache=True) == placed and len(server.calls) == paid
     assert [m.id for m in placed[1:] if m.confidence is not None] == ["3", "4"][: 1 + tied]
     assert "no usable answer to 1 of" in notes.text
 
@@ -162,7 +162,7 @@ def test_a_model_that_spends_its_tokens_on_thinking_gets_more(so_far):
 @pytest.mark.parametrize(("name", "critic"), [("hybrid", False), ("direct-assignment", True)])
 def test_a_live_run_goes_on_without_a_failing_llm(down, name, critic, waits, notes):
     with LLMServer(lambda call: down) as server:
-        method = load_method(name, critic=critic, **server.settings)
+        method = load_method(name, critic=critic, no_cache=True, **server.settings)
         method.live = True
         assert all(threads(split_live(braided(30), method)))
     assert sum(waits) < 5 and "no usable answer to" in notes.text
