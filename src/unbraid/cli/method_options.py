@@ -90,7 +90,10 @@ def any_method_option() -> bool:
 
 
 def method_options(command: Command) -> Command:
-    """Add the options, and call the command with the finished `method`."""
+    """Add the options, and call the command with the finished `method`.
+
+    That is None if the user chose nothing about splitting, so that a store keeps its own places.
+    """
 
     @wraps(command)
     def with_method(**arguments: Any) -> None:
@@ -100,10 +103,13 @@ def method_options(command: Command) -> Command:
     return add_options(add_llm_settings(with_method), _OPTIONS)
 
 
-def _chosen_method(name: str | None) -> Method:
+def _chosen_method(name: str | None) -> Method | None:
     settings, of_llm = method_settings(), llm_settings()
     if name != "perplexity" and command_takes_llm():
         settings.pop("short_prompt", None)  # Drafts have short prompts too.
+    llm_is_for_splitting = of_llm.keys() - {"cache_dir", "no_cache"} and not command_takes_llm()
+    if not (name or settings or llm_is_for_splitting):
+        return None
     name = name or "model"
     llm = chosen_llm() if asks_an_llm(name, "critic" in settings) else None
     if llm is None and not command_takes_llm():

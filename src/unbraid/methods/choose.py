@@ -102,9 +102,11 @@ def load_method(
     return method
 
 
-def as_method(method: str | Method) -> Method:
-    """Let a caller name a method that needs no settings."""
-    return load_method(method) if isinstance(method, str) else method
+def as_method(method: str | Method | None) -> Method:
+    """Let a caller name a method that needs no settings. None is the bundled model."""
+    return (
+        method if isinstance(method, Method) else load_method("model" if method is None else method)
+    )
 
 
 def asks_an_llm(name: str, critic: bool) -> bool:

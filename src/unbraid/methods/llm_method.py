@@ -29,7 +29,6 @@ class LLMMethod(Method):
     """Asks `llm`, about several channels at once. With `live` set, no fault of the LLM stops it."""
 
     batch_size = 20  # Small, so that results appear while a slow server works.
-    live = False
     _otherwise = "the bundled model decided"
 
     def __init__(self, llm: LLM, prompts: Prompts | None) -> None:

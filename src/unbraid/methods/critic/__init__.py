@@ -37,8 +37,7 @@ class Critic(LLMMethod):
         self._one_at_a_time = nullcontext() if isinstance(method, LLMMethod) else threading.Lock()
 
     def place(self, stretch: Stretch) -> None:
-        if isinstance(self.method, LLMMethod):
-            self.method.live = self.live
+        self.method.live = self.live
         total = len(stretch.messages)
         first = stretch.start + -(stretch.offset + stretch.start) % CHUNK
         placed = next((i for i in range(first, total) if not stretch.messages[i].thread), total)
