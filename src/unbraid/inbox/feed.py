@@ -23,7 +23,7 @@ from unbraid.inbox.spool import BLOCK, Spool
 from unbraid.methods.base import Method
 from unbraid.methods.choose import as_method
 from unbraid.readers.records import to_message
-from unbraid.store import Store, channels, clock, conversations, erasure
+from unbraid.store import Store, channels, clock, conversations, erasure, imports
 from unbraid.store.bookmarks import Bookmark
 from unbraid.store.conversations import Touched
 from unbraid.store.erasure import Forgotten
@@ -44,6 +44,8 @@ class Receipt:
     added: int = 0
     edited: int = 0
     unchanged: int = 0  # Known already, or erased earlier.
+    runs: list[tuple[int, int, int]] = field(default_factory=list)  # See `imports.record`.
+    import_number: int | None = None
     # These two stay empty for an import, which can be of any size.
     messages: list[Message] = field(default_factory=list)  # Each as it is stored.
     changed: list[Message] = field(default_factory=list)  # Those that moved, are new or are edited.
@@ -79,17 +81,42 @@ class Feed:
             receipt.messages = [stored[message.channel, message.id] for message in messages]
         return receipt
 
-    def load(self, messages: Iterable[Message] | Spool, progress: Progress = iter) -> Receipt:
+    def load(
+        self, messages: Iterable[Message] | Spool, progress: Progress = iter, who: str = ""
+    ) -> Receipt:
         """Store an export. It is read to its end first, and then stored a block at a time."""
         if not isinstance(messages, Spool):
             with Spool(_with_ids(messages)) as spool:
-                return self.load(spool, progress)
+                return self.load(spool, progress, who)
         receipt, cursors = Receipt(), Cursors()
         remaining = iter(progress(messages))
-        while block := list(islice(remaining, BLOCK)):
-            marked = by_channel(self._marked(block))
-            self._take_in(marked, Way.IMPORTED, receipt, cursors, messages.as_of)
+        try:
+            while block := list(islice(remaining, BLOCK)):
+                marked = by_channel(self._marked(block))
+                self._take_in(marked, Way.IMPORTED, receipt, cursors, messages.as_of)
+        finally:
+            if receipt.runs:
+                with self.store.database.writing() as connection:
+                    receipt.import_number = imports.record(connection, receipt.runs, who)
         return receipt
+
+    def take_back(self, number: int) -> int:
+        """Remove what an import added, as if it had never come. Returns how many messages."""
+        removed, numbers = 0, set()
+        with self._lock, self.store.database.writing(durable=True) as connection:
+            for table, added in imports.added_by(connection, number):
+                erasure.remove(table, added)
+                removed += len(added)
+                numbers.add(table.number)
+                if self._placer.method.identity is not None:
+                    touched = Touched(table)
+                    bereft = table.having("thread", {s.message.thread for s in added})
+                    self._placer.redo(touched, added + bereft)
+                    conversations.update(connection, [touched])
+            imports.drop(connection, number, numbers)
+            self._placer.start_over()
+            self._seen = {}
+        return removed
 
     def follow(
         self, messages: Sequence[Message], cursors: Cursors, bookmark: Bookmark | None = None
@@ -337,6 +364,10 @@ def _count(receipt: Receipt, plans: list[Plan]) -> None:
     for plan in plans:
         new = len(plan.inserted) + len(plan.appended)
         receipt.added += new
+        if new and plan.run.way is Way.IMPORTED:
+            # They were saved in one transaction, so nothing has a number between theirs.
+            numbers = [stored.number for stored in (*plan.inserted, *plan.appended)]
+            receipt.runs.append((plan.run.channel, min(numbers), max(numbers)))
         receipt.edited += len(plan.edits)
         receipt.unchanged += len(plan.outcomes) - new - len(plan.edits)
 

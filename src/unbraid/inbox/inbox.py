@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from threading import Lock, get_ident
@@ -17,7 +17,7 @@ from unbraid.inbox.spool import Spool
 from unbraid.methods.base import Method
 from unbraid.readers import Source, read
 from unbraid.readers.options import ReadOptions
-from unbraid.store import NotFound, Store
+from unbraid.store import Import, NotFound, Store, imports
 from unbraid.triage import Settings
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Imported:
     changed: int
     known: int  # Stored already, or erased earlier.
     warnings: list[str]  # What was skipped, and why.
+    number: int | None = field(default=None, compare=False)  # For `take_back`, if any were new.
 
     @property
     def messages(self) -> int:
@@ -81,11 +82,24 @@ class Inbox(Store):
         """Import anything that `unbraid.read` takes. What is known already counts once."""
         return self.load(read(source, **options))
 
-    def load(self, messages: Iterable[Message] | Spool, progress: Progress = iter) -> Imported:
+    def load(
+        self, messages: Iterable[Message] | Spool, progress: Progress = iter, *, who: str = ""
+    ) -> Imported:
         """Import messages that are being read."""
         with _warnings() as warnings:
-            receipt = self.feed.load(messages, progress)
-        return Imported(receipt.added, receipt.edited, receipt.unchanged, warnings)
+            receipt = self.feed.load(messages, progress, who)
+        return Imported(
+            receipt.added, receipt.edited, receipt.unchanged, warnings, receipt.import_number
+        )
+
+    def imports(self, limit: int = 20) -> list[Import]:
+        """The latest imports that added messages."""
+        with self.database.reading() as connection:
+            return imports.latest(connection, limit)
+
+    def take_back(self, number: int) -> int:
+        """Remove the messages that an import added, and say how many. They can come again."""
+        return self.feed.take_back(number)
 
     def post(self, records: Iterable[Message | Mapping[str, Any]]) -> Receipt:
         """Store messages that another program sends. A known id is an edit."""

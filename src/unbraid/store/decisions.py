@@ -25,12 +25,15 @@ class Action:
     """Something that a person did, and that can be undone."""
 
     number: int
-    kind: str  # move, merge, split, done or reopen
+    kind: str  # move, merge, split, done, reopen, assign, snooze, wake or note
     channel: str
     message: str | None  # The id of the message that it was done to, unless that is erased.
     thread: str | None  # That message's conversation now.
     who: str
     time: float | None
+    detail: str | None  # The assignee, or the note.
+    until: float | None  # When a snooze ends.
+    count: int  # Of the actions that were done at once with it, and are undone with it.
     undone: bool
 
 
@@ -46,7 +49,7 @@ def move(table: ChannelTable, id: str, thread: str | None, who: str) -> Action:
         _set([moved], closed=_is_done(target), accepted=False)
         target.append(moved)
     regroup(Touched(table), [[stored for stored in source if stored is not moved], target])
-    return _action(table.connection, action)
+    return numbered(table.connection, action)
 
 
 def merge(table: ChannelTable, thread: str, into: str, who: str) -> Action:
@@ -59,7 +62,7 @@ def merge(table: ChannelTable, thread: str, into: str, who: str) -> Action:
         _set(source + target, closed=False)
     max(source[0], target[0], key=position_of).message.confidence = 1.0
     regroup(Touched(table), [source + target])
-    return _action(table.connection, action)
+    return numbered(table.connection, action)
 
 
 def split(table: ChannelTable, id: str, who: str) -> Action:
@@ -70,7 +73,7 @@ def split(table: ChannelTable, id: str, who: str) -> Action:
     action = _begin(table, "split", id, who, source, corrected=True)
     source[cut].message.confidence = 1.0
     regroup(Touched(table), [source[:cut], source[cut:]])
-    return _action(table.connection, action)
+    return numbered(table.connection, action)
 
 
 def mark_done(
@@ -82,12 +85,12 @@ def mark_done(
     if answer is not None and answer not in ids:
         raise UnbraidError(f'The answer "{answer}" is not in this conversation. Move it in first.')
     action = _begin(table, "done", thread, who, members, corrected=False)
-    _set(members[: ids.index(seen) + 1] if seen in ids else members, closed=True, reopened=False)
+    _set(_up_to(table, members, seen), closed=True, reopened=False)
     if answer is not None:
         _set(members, accepted=False)
         _set([members[ids.index(answer)]], accepted=True)
     regroup(Touched(table), [members])
-    return _action(table.connection, action)
+    return numbered(table.connection, action)
 
 
 def reopen(table: ChannelTable, thread: str, who: str) -> Action:
@@ -96,25 +99,65 @@ def reopen(table: ChannelTable, thread: str, who: str) -> Action:
     _set(members[-1:], reopened=_is_done(members))
     _set(members, closed=False)
     regroup(Touched(table), [members])
-    return _action(table.connection, action)
+    return numbered(table.connection, action)
 
 
-def actions(connection: Connection, condition: str = "1", *values: Any, limit: int) -> list[Action]:
+def as_one(connection: Connection, done: Sequence[Action]) -> Action:
+    """Make actions a batch, and return the first."""
+    query = "UPDATE actions SET batch = ?1 WHERE number BETWEEN ?1 AND ?2"
+    connection.execute(query, (done[0].number, done[-1].number))
+    return numbered(connection, done[0].number)
+
+
+def record(table: ChannelTable, kind: str, message: int, who: str, **columns: Any) -> int:
+    """Note an action, and return its number."""
+    row = {"kind": kind, "channel": table.number, "message": message, "who": who}
+    row |= {"time": time.time(), "snapshot": "[]"} | columns
+    marks = ", ".join("?" * len(row))
+    query = f"INSERT INTO actions ({', '.join(row)}) VALUES ({marks}) RETURNING number"
+    [(number,)] = table.connection.execute(query, list(row.values())).fetchall()
+    return int(number)
+
+
+def actions(
+    connection: Connection, condition: str = "1", *values: Any, limit: int, offset: int = 0
+) -> list[Action]:
     """The latest actions that meet a condition, latest first."""
     rows = connection.execute(
-        "SELECT actions.number, kind, name, id, thread, who, actions.time, undone FROM actions "
+        "SELECT actions.number, kind, name, id, thread, who, actions.time, detail, until, "
+        "max(1, (SELECT count(*) FROM actions AS other WHERE other.batch = actions.batch)), "
+        "undone FROM actions "
         "JOIN channels ON channels.number = actions.channel "
         "LEFT JOIN messages ON messages.number = actions.message "
-        f"WHERE {condition} ORDER BY actions.number DESC LIMIT ?",
-        (*values, limit),
+        f"WHERE {condition} ORDER BY actions.number DESC LIMIT ? OFFSET ?",
+        (*values, limit, offset),
     )
     return [Action(*row[:-1], bool(row[-1])) for row in rows]  # type: ignore[call-arg]
 
 
-def reverse(connection: Connection, number: int, *, undo: bool) -> Action:
-    """Undo an action, or redo it. A message that came since follows the one that it replied to."""
-    if _action(connection, number).undone == undo:
+def latest(connection: Connection, who: str | None) -> Action | None:
+    condition = ("NOT undone",) if who is None else ("NOT undone AND who = ?", who)
+    return next(iter(actions(connection, *condition, limit=1)), None)
+
+
+def reverse(connection: Connection, number: int, *, undo: bool, who: str | None = None) -> Action:
+    """Undo an action with the rest of its batch, or redo them. With `who`, only if it is theirs."""
+    action = numbered(connection, number)
+    if who is not None and action.who != who:
+        raise UnbraidError(f"That was done by {action.who or 'someone else'}, so it stays.")
+    if action.undone == undo:
         raise UnbraidError(f"That has been {'undone' if undo else 'done again'} already.")
+    batch = connection.execute(
+        "SELECT number FROM actions WHERE batch = (SELECT batch FROM actions WHERE number = ?)",
+        (number,),
+    )
+    for each in sorted([each for (each,) in batch] or [number], reverse=undo):
+        _reverse(connection, each, undo=undo)
+    return numbered(connection, number)
+
+
+def _reverse(connection: Connection, number: int, *, undo: bool) -> None:
+    """A message that came since follows the one that it replied to."""
     query = "SELECT channel, snapshot FROM actions WHERE number = ?"
     channel, packed = connection.execute(query, (number,)).fetchone()
     saved = {message: rest for message, *rest in orjson.loads(packed)}
@@ -140,7 +183,6 @@ def reverse(connection: Connection, number: int, *, undo: bool) -> Action:
         group_of[message.id] = group
         groups[group].append(stored)
     regroup(Touched(table), list(groups.values()))
-    return _action(connection, number)
 
 
 def regroup(touched: Touched, groups: Sequence[list[Stored]]) -> None:
@@ -168,7 +210,7 @@ def regroup(touched: Touched, groups: Sequence[list[Stored]]) -> None:
     touched.table.touch()
 
 
-def _action(connection: Connection, number: int) -> Action:
+def numbered(connection: Connection, number: int) -> Action:
     for action in actions(connection, "actions.number = ?", number, limit=1):
         return action
     raise NotFound(f"There is no action {number}.")
@@ -192,15 +234,11 @@ def _begin(
     table: ChannelTable, kind: str, id: str, who: str, members: list[Stored], *, corrected: bool
 ) -> int:
     """Note the action with what it changes, and hold those messages. Returns its number."""
-    [(number,)] = table.connection.execute(
-        "INSERT INTO actions (kind, channel, message, who, time, snapshot) "
-        "VALUES (?, ?, ?, ?, ?, ?) RETURNING number",
-        (kind, table.number, table.get(id).number, who, time.time(), _snapshot(members)),
-    ).fetchall()
+    number = record(table, kind, table.get(id).number, who, snapshot=_snapshot(members))
     _set(members, newest=newest_number(table.connection))
     if corrected:
         _set(members, corrected=True)
-    return int(number)
+    return number
 
 
 def _snapshot(members: list[Stored]) -> str:
@@ -222,6 +260,12 @@ def _refuse_if_built_on(table: ChannelTable, number: int, members: set[int]) -> 
                 f'That conversation has been changed since ("{kind}" by {who or "someone"}). '
                 "Undo that first."
             )
+
+
+def _up_to(table: ChannelTable, members: list[Stored], seen: str | None) -> list[Stored]:
+    # The message that was seen may have been placed elsewhere since.
+    last = None if seen is None else table.find(seen)
+    return [s for s in members if last is None or position_of(s) <= position_of(last)]
 
 
 def _is_done(members: list[Stored]) -> bool:

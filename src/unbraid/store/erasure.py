@@ -12,7 +12,7 @@ from zlib import crc32
 from unbraid.chat import ChannelInfo, Message, Reaction, Visibility, seconds
 from unbraid.chat.timeline import position_of
 from unbraid.errors import UnbraidError
-from unbraid.store import channels, clock, fulltext
+from unbraid.store import channels, clock, fulltext, marks
 from unbraid.store.channels import digest
 from unbraid.store.conversations import Touched
 from unbraid.store.decisions import regroup
@@ -20,13 +20,19 @@ from unbraid.store.messages import ChannelTable, Stored, format_time, select_amo
 
 
 def erase(table: ChannelTable, messages: Sequence[Stored], *, forgotten: bool) -> None:
+    """Delete messages for good."""
+    bury(table, [stored.message for stored in messages], forgotten=forgotten)
+    remove(table, messages)
+
+
+def remove(table: ChannelTable, messages: Sequence[Stored]) -> None:
     """Delete messages, and close the gaps that they leave in their conversations."""
     connection = table.connection
+    marks.hand_over(table, messages)
     fulltext.remove(connection, fulltext.entries(table.number, messages))
     numbers = [(stored.number,) for stored in messages]
     connection.executemany("DELETE FROM messages WHERE number = ?", numbers)
     connection.executemany("DELETE FROM holds WHERE message = ?", numbers)
-    bury(table, [stored.message for stored in messages], forgotten=forgotten)
     table.touch(added=-len(messages))
     touched = Touched(table)
     threads = {stored.message.thread for stored in messages}
@@ -202,6 +208,7 @@ def _forget(connection: Connection, person: _Person) -> list[Message]:
             erase(table, theirs, forgotten=True)
             erased += [stored.message for stored in theirs]
     if erased:
+        marks.forget(connection, erased, names_them)
         connection.executemany(
             "REPLACE INTO forgotten VALUES (?, ?, ?)",
             [(digest(each), clock.now(connection), time.time()) for each in remembered],

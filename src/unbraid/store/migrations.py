@@ -132,6 +132,7 @@ def _copy_decisions(connection: Connection, old_number: int, number: int) -> Non
             if each in numbers
         ]
         connection.execute(
-            "INSERT INTO actions VALUES (?, ?, ?, ?, '', NULL, 0, ?)",
+            "INSERT INTO actions (number, kind, channel, message, who, snapshot) "
+            "VALUES (?, ?, ?, ?, '', ?)",
             (turn, kind, number, numbers.get(id, 0), orjson.dumps(snapshot).decode()),
         )

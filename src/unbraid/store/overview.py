@@ -41,7 +41,7 @@ def overview(connection: Connection, channel: int | None) -> Overview:
         Day(date, tally.total(), tally.total() - tally[State.CHATTER], tally[State.UNANSWERED])
         for date, tally in by_date.items()
     ]
-    counts = count_states(connection, channel)
+    counts = count_states(connection, "1" if channel is None else f"channel = {channel}")
     asked = sum(day.asked for day in days)
     [messages] = connection.execute(
         "SELECT coalesce(sum(messages), 0) FROM channels WHERE ?1 IS NULL OR number = ?1",

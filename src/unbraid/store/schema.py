@@ -96,7 +96,31 @@ _DECISIONS = """
         who      TEXT NOT NULL,
         time     REAL,
         undone   INTEGER NOT NULL DEFAULT 0,
-        snapshot TEXT NOT NULL  -- JSON: the places and holds that undo, or redo, brings back.
+        snapshot TEXT NOT NULL,  -- JSON: the places and holds that undo, or redo, brings back.
+        batch    INTEGER,        -- The first of several actions that are undone together.
+        detail   TEXT,           -- An assignee, or a note.
+        until    REAL,           -- A snooze ends at this time,
+        seen     INTEGER         -- or with a message whose number is higher than this.
+    );
+    CREATE INDEX actions_by_message ON actions (message);
+    CREATE INDEX actions_by_kind ON actions (kind);
+    CREATE INDEX actions_by_person ON actions (who);
+    CREATE INDEX actions_by_batch ON actions (batch) WHERE batch IS NOT NULL;
+
+    CREATE TABLE drafts (  -- Replies that people have begun.
+        number     INTEGER PRIMARY KEY,
+        message    INTEGER NOT NULL REFERENCES messages,
+        who        TEXT NOT NULL,
+        text       TEXT NOT NULL,
+        origin     TEXT NOT NULL,
+        redactions INTEGER NOT NULL
+    );
+
+    CREATE TABLE imports (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        who    TEXT NOT NULL,
+        time   REAL NOT NULL,
+        added  BLOB NOT NULL  -- JSON: for each run of new messages, its channel, first and last.
     );
 
     CREATE TABLE erased (  -- So that reading a file again does not bring a message back.

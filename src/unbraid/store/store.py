@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from unbraid.chat import Message, Thread, Time, seconds
 from unbraid.chat.timeline import position_of
+from unbraid.errors import UnbraidError
 from unbraid.store import channels, clock, conversations, decisions, erasure, fulltext, queue
 from unbraid.store.channels import Channel
 from unbraid.store.database import Database
@@ -19,7 +20,8 @@ from unbraid.store.export import placed_messages
 from unbraid.store.messages import BACKWARDS, IN_ORDER, LAST, ChannelTable, NotFound, Stored
 from unbraid.store.opening import open_to_read, open_to_write
 from unbraid.store.overview import Overview, overview
-from unbraid.store.queue import Conversation, Queue
+from unbraid.store.queue import Conversation, Pile, Queue
+from unbraid.store.team import Team
 from unbraid.triage import Settings, State
 
 _LARGEST_COUNT = 2**61
@@ -78,6 +80,11 @@ class Store:
         with self.database.reading() as connection:
             return conversations.stored_settings(connection)
 
+    @property
+    def team(self) -> Team:
+        """Claims, snoozes, notes, kept drafts, and who did what."""
+        return Team(self.database)
+
     def revision(self) -> int:
         """A number that goes up whenever any process changes the store."""
         return int(self._query("SELECT revision FROM store")[0][0])
@@ -106,38 +113,55 @@ class Store:
 
     def queue(
         self,
-        channel: str | None = None,
+        channel: str | Iterable[str] | None = None,
         states: Iterable[State | str] | None = None,
         limit: int = 50,
         offset: int = 0,
         at: Time | None = None,
         order: str = "priority",
+        *,
+        only: Pile | None = None,
+        assignee: str | None = None,
+        brief: bool = False,
     ) -> Queue:
-        """A page of conversations, in one of the orders of `unbraid.triage.ranking.ORDERS`."""
-        chosen = set(map(State, states or State))
+        """A page of conversations, in one of the orders of `unbraid.triage.ranking.ORDERS`.
+
+        `only` takes the open ones that are "snoozed", "lapsed", or neither: "due".
+        If `brief`, a row lists only its excerpt's messages.
+        """
+        names = [channel] if isinstance(channel, str) else channel
+        page = slice(_count(offset), _count(offset) + _count(limit))
         with self.database.reading() as connection:
             now = clock.now(connection) if at is None else seconds(at)
-            number = _number(connection, channel)
-            return queue.queue(
-                connection, number, chosen, _count(limit), _count(offset), now, order
-            )
+            numbers = None if names is None else [_number(connection, n) or 0 for n in names]
+            choice = queue.Choice(numbers, set(map(State, states or State)), only, assignee)
+            return queue.queue(connection, choice, page, now, order, brief=brief)
 
     def overview(self, channel: str | None = None) -> Overview:
         with self.database.reading() as connection:
             return overview(connection, _number(connection, channel))
 
-    def conversation(self, channel: str, id: str) -> Conversation:
+    def conversation(self, channel: str, id: str, *, brief: bool = False) -> Conversation:
         """The conversation that has the message `id`, which may be its first."""
         with self._reading(channel) as table:
             thread = table.get(id).message.thread
-            return queue.conversation(table, thread, clock.now(table.connection))
+            return queue.conversation(table, thread, clock.now(table.connection), brief=brief)
 
-    def conversation_with_key(self, key: int) -> Conversation:
+    def conversations(self, channel: str, ids: Iterable[str]) -> dict[str, Conversation]:
+        """In brief, the conversation of each of these messages that is there."""
+        with self._reading(channel) as table:
+            now = clock.now(table.connection)
+            return {
+                s.message.id: queue.conversation(table, s.message.thread, now, brief=True)
+                for s in table.having("id", ids)
+            }
+
+    def conversation_with_key(self, key: int, *, brief: bool = False) -> Conversation:
         with self.database.reading() as connection:
             query = "SELECT 1 FROM conversations WHERE key = ?"
             if not connection.execute(query, (_count(key),)).fetchone():
                 raise NotFound("That conversation has been erased, or merged into another.")
-            return queue.with_key(connection, key, clock.now(connection))
+            return queue.with_key(connection, key, clock.now(connection), brief=brief)
 
     def thread(self, channel: str, id: str) -> Thread:
         """Every message of the conversation that has the message `id`."""
@@ -242,32 +266,49 @@ class Store:
         with self._deciding(channel) as table:
             return decisions.mark_done(table, thread, answer, seen, who)
 
+    def mark_many_done(
+        self, threads: Iterable[tuple[str, str, str | None]], *, who: str = ""
+    ) -> Action:
+        """Close conversations, all or none, as one action. Each is a channel, an id and `seen`."""
+        with self.database.writing(durable=True) as connection:
+            done = [
+                decisions.mark_done(channels.named(connection, channel), id, None, seen, who)
+                for channel, id, seen in threads
+            ]
+            if not done:
+                raise UnbraidError("No conversation was given.")
+            return decisions.as_one(connection, done)
+
     def reopen(self, channel: str, thread: str, *, who: str = "") -> Action:
         with self._deciding(channel) as table:
             return decisions.reopen(table, thread, who)
 
-    def last_action(self) -> Action | None:
-        """What `undo` would take back."""
+    def last_action(self, who: str | None = None) -> Action | None:
+        """What `undo` would take back: one person's latest action, or anyone's."""
         with self.database.reading() as connection:
-            return next(iter(decisions.actions(connection, "NOT undone", limit=1)), None)
+            return decisions.latest(connection, who)
 
-    def undo(self, number: int | None = None) -> Action | None:
-        """Take back the action with this number, or else the latest. None if there is none."""
-        with self.database.writing(durable=True) as connection:
-            latest = decisions.actions(connection, "NOT undone", limit=1)
-            if number is None and not latest:
-                return None
-            chosen = latest[0].number if number is None else _count(number)
-            return decisions.reverse(connection, chosen, undo=True)
+    def undo(self, number: int | None = None, *, who: str | None = None) -> Action | None:
+        """Take back the action with this number, or else the latest. None if there is none.
 
-    def redo(self, number: int) -> Action:
+        With `who`, it must be that person's.
+        """
         with self.database.writing(durable=True) as connection:
-            return decisions.reverse(connection, _count(number), undo=False)
+            if number is None:
+                if not (latest := decisions.latest(connection, who)):
+                    return None
+                number = latest.number
+            return decisions.reverse(connection, _count(number), undo=True, who=who)
+
+    def redo(self, number: int, *, who: str | None = None) -> Action:
+        with self.database.writing(durable=True) as connection:
+            return decisions.reverse(connection, _count(number), undo=False, who=who)
 
     def has_decisions(self) -> bool:
-        """Whether a person has corrected, closed or erased anything."""
+        """Whether a person has corrected, closed, noted, drafted or erased anything."""
         query = (
-            "SELECT 1 FROM actions WHERE NOT undone UNION ALL SELECT 1 FROM erased WHERE id != ''"
+            "SELECT 1 FROM actions WHERE NOT undone UNION ALL SELECT 1 FROM erased WHERE id != '' "
+            "UNION ALL SELECT 1 FROM drafts WHERE text != ''"
         )
         return bool(self._query(f"{query} LIMIT 1"))
 
