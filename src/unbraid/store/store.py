@@ -101,8 +101,8 @@ class Store:
     def channels_with(self, id: str) -> list[str]:
         """The channels that have a message with this id."""
         rows = self._query(
-            "SELECT name FROM channels "
-            "WHERE EXISTS (SELECT 1 FROM messages WHERE channel = number AND id = ?) ORDER BY name",
+            "SELECT name FROM channels CROSS JOIN messages ON channel = channels.number "
+            "WHERE id = ? ORDER BY name",
             id,
         )
         return [name for (name,) in rows]
