@@ -106,7 +106,7 @@ def test_mattermost_has_threads_events_and_private_places(read):
     [
         "10:00:0{}\t From {} : {}\n",
         "10:00:0{}\t From  {}  to  Everyone : {}\n",
-        "10:00:0{} From {} To Everyone:\n\t{}\n",
+        "10:00:0{} From {} To Everyone: \n\t{}\n",
         "2024-03-05 10:00:0{} Von {} an Alle:\n\t{}\n\t\n",
         "00:00:0{}\t{}:\t{}\n",
     ],

@@ -14,6 +14,22 @@ from unbraid.readers.records import to_message
 TABLE = "id,time,author,text,reply_to\n1,2024-03-15 09:19,ana,café?,\n2,2024-03-15 21:20,bo,oui,1\n"
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_parquet_keeps_its_types(tmp_path, zone):
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    times = pa.array([1709632800_000_000_001, None], pa.timestamp("ns", zone))
+    table = pa.table(
+        {"id": [2**60, 7], "time": times, "text": ["a", "b"], "reply_to": [None, 2**60]}
+    )
+    pyarrow.parquet.write_table(table, tmp_path / "chat.parquet")
+    assert [(m.channel, m.id, m.time, m.reply_to) for m in unbraid.read(tmp_path)] == [
+        ("chat", str(2**60), dt.datetime(2024, 3, 5, 10, tzinfo=zone and dt.UTC), None),
+        ("chat", "7", None, str(2**60)),
+    ]
+
+
 def lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
 

@@ -151,8 +151,9 @@ def _log_lines(file: File, lines: list[str]) -> Iterator[tuple[int, str]]:
 
 def _is_from_an_iphone(file: File, lines: list[str]) -> bool:
     """A Swedish iPhone and an IRC bot both write `[2024-03-05 10:00:00] name: text`."""
-    if re.search("_chat|WhatsApp", file.name):
+    if re.search("_chat|WhatsApp", file.path.name):
         return True
+    lines = [line[:300] for line in lines]
     if any(
         re.match(r"[^\]]*\] (<\S+> |\*+ |[^:]*[ (][#&]\w|\S+,? (quit|join))", line)
         for line in lines

@@ -33,7 +33,7 @@ SQLITE_HEADER = b"SQLite format 3\0"
 _UTF8_FLAG = 0x800
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
 # What exports carry beside the chat, and what systems leave in folders.
-_CLUTTER = re.compile(
+CLUTTER = re.compile(
     r"(^|/)(__MACOSX/|__uploads/|\.git/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$)|\.(jpe?g|png|gif|webp|heic"
     r"|svg|tgs|mp[34]|mov|webm|ogg|opus|m4a|wav|pdf|vcf|docx?|pptx?|apk|css|js|woff2?|ttf)$",
     re.IGNORECASE,
@@ -71,7 +71,9 @@ class File:
         return origin_of(self.path)
 
 
-def files_of(source: str | os.PathLike[str], cleanup: ExitStack, spool: "Spool") -> Iterator[File]:
+def files_of(
+    source: str | os.PathLike[str], cleanup: ExitStack, spool: "Spool", shared: dict[Path, Any]
+) -> Iterator[File]:
     """The files that a path stands for, unpacked. They can be read until `cleanup` closes."""
     name = os.fspath(source)
     path = Path(os.path.abspath(name))  # noqa: PTH100 (a link keeps its own name)
@@ -79,13 +81,12 @@ def files_of(source: str | os.PathLike[str], cleanup: ExitStack, spool: "Spool")
         if name == "-":
             files = [_kept("standard input", Path(), sys.stdin.buffer, cleanup)]
         elif name and path.is_dir():
-            files = list(_walk(name, path))
+            files = list(walk(name, path))
         elif path.is_file():
             files = [replace(_on_disk(path), name=name)]
         else:  # A pipe, or nothing.
             with open(name, "rb") as stream:  # noqa: PTH123 (Path("") is a folder)
                 files = [_kept(name, path, stream, cleanup)]
-    shared: dict[Path, Any] = {}
     for file in files:
         start = file.start(8)
         zipped = start.startswith((b"PK\3\4", b"PK\5\6"))
@@ -122,14 +123,14 @@ def _neighbour_on_disk(path: Path) -> File | None:
     return _on_disk(path) if path.is_file() else None
 
 
-def _walk(name: str, folder: Path) -> Iterator[File]:
+def walk(name: str, folder: Path) -> Iterator[File]:
     def fail(error: OSError) -> None:
         raise UnbraidError(f"{error.filename}: cannot be read: {error.strerror}")
 
-    walk = os.walk(folder, onerror=fail)
-    for path in sorted(Path(parent, file) for parent, _, files in walk for file in files):
+    tree = os.walk(folder, onerror=fail)
+    for path in sorted(Path(parent, file) for parent, _, files in tree for file in files):
         inside = path.relative_to(folder)
-        if path.is_file() and not _CLUTTER.search(inside.as_posix()):
+        if path.is_file() and not CLUTTER.search(inside.as_posix()):
             yield replace(_on_disk(path), name=str(name / inside), found=True)
 
 
@@ -164,7 +165,7 @@ def _unzip(file: File, cleanup: ExitStack) -> Iterator[File]:
     entries = {
         inside: entry
         for inside, entry in sorted(entries.items())
-        if inside and not inside.endswith("/") and not _CLUTTER.search(inside)
+        if inside and not inside.endswith("/") and not CLUTTER.search(inside)
     }
     # zipfile never unpacks an entry past the size that it declares.
     packed = min(sum(entry.compress_size for entry in entries.values()), stream.seek(0, 2))

@@ -20,12 +20,13 @@ EVENT_WORDING = re.compile(
     r"|You (?:are now known as|have (?:left|been kicked))|Disconnected \(|Channel [#&]"
     r"|(?:Joins|Parts|Quits): "
     # mIRC
-    r"|\S+ (?:\(\S*@\S*\) )?Quit(?: \(|$)|Set by \S+ on |Retrieving [#&]\S+ |Disconnected$"
+    r"|\S+ (?:\([^\s@]*@\S*\) )?Quit(?: \(|$)|Set by \S+ on |Retrieving [#&]\S+ |Disconnected$"
     r"|(?:Attempting to rejoin|Rejoined) channel |Your nick is now |You were kicked from "
     # The Lounge, before version 3
-    r"|\S+ \(\S*@\S*\) (?:join|part|quit|chghost)\b|\S+ (?:nick \S+$|mode [-+]\w|kick \S|topic \S)"
+    r"|\S+ \([^\s@]*@\S*\) (?:join|part|quit|chghost)\b"
+    r"|\S+ (?:nick \S+$|mode [-+]\w|kick \S|topic \S)"
 )
-EGGDROP_EVENT = r"\S+ \(\S*@\S*\) (?:joined [#&]|left (?:irc: |[#&]))|Nick change: |Action: "
+EGGDROP_EVENT = r"\S+ \([^\s@]*@\S*\) (?:joined [#&]|left (?:irc: |[#&]))|Nick change: |Action: "
 _ACTOR = re.compile(
     r"(?:(?:Joins|Parts|Quits): )?([^\s/]+) +"
     r"(?:[\[(<]|has |is now|was |sets |left |entered |change|gives |removes )"

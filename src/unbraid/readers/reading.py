@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from unbraid.chat import Message
@@ -70,9 +71,10 @@ def _numbered_copies(messages: Iterator[Any]) -> Iterator[Message]:
 def _from_paths(paths: Iterable[Any], hints: Hints, cleanup: ExitStack) -> Iterable[Message]:
     exports: list[Export] = []
     seen: dict[object, File] = {}
+    shared: dict[Path, Any] = {}
     spool = Spool(cleanup)
     for path in dict.fromkeys(paths):
-        files = list(files_of(path, cleanup, spool))
+        files = list(files_of(path, cleanup, spool, shared))
         new = [file for file in files if file.path not in seen]
         seen.update((file.path, file) for file in new)
         if new or not files:

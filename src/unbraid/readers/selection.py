@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from unbraid.chat import Message, Time, seconds
+from unbraid.chat.naming import plain_name
 from unbraid.errors import UnbraidError
-from unbraid.readers.naming import plain_name
 from unbraid.readers.times import parse_moment
 
 Moment = str | Time | dt.date

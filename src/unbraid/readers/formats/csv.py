@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, compress, islice, zip_longest
 from typing import NamedTuple
 
+from unbraid.chat.naming import plain_name
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import MAX_LINE_BYTES, Export, Hints
 from unbraid.readers.choices import ColumnMissing
 from unbraid.readers.columns import BLANKS, Rows, find_columns
 from unbraid.readers.decoding import blocks, head
 from unbraid.readers.files import File
-from unbraid.readers.naming import plain_name
 from unbraid.readers.tables import OUR_OWN_FIELDS, read_table
 
 log = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ from unbraid.readers.json_text import parse_json
 from unbraid.readers.people import person_of, reactions_of
 from unbraid.readers.times import parse_instant
 
+_KINDS = {"channel", "user", "bot", "post", "direct_post"}
 _VISIBILITIES = {"O": Visibility.PUBLIC, "P": Visibility.PRIVATE}
 
 
@@ -39,7 +40,8 @@ class _Server:
                             raise NotChat(
                                 f"{file.name}: does not start as Mattermost's export does."
                             )
-                        yield from self._take(record["type"], record.get(record["type"]))
+                        for kind in record.keys() & _KINDS:
+                            yield from self._take(kind, record[kind])
 
     def _take(self, kind: str, entry: Record) -> Iterator[Message]:
         if kind == "channel":
@@ -50,7 +52,7 @@ class _Server:
             self._people[name] = person_of(None, name, whole, entry.get("nickname"))
         elif kind == "bot":
             self._bots.add(entry["username"])
-        elif kind in ("post", "direct_post"):
+        else:
             if kind == "post":
                 channel = self._channel(entry["team"], entry["channel"], None)
             else:

@@ -1,5 +1,6 @@
 """Parquet: a table like any other, read in batches."""
 
+import datetime as dt
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -20,11 +21,13 @@ def read(file: File, hints: Hints) -> list[Export]:
 
     def cells(batch: Any, name: Any) -> list[Any]:
         column = batch.column(batch.schema.names.index(name))
-        if pa.types.is_timestamp(column.type):  # Python has no nanoseconds.
-            column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-        elif pa.types.is_binary(column.type):
+        if pa.types.is_binary(column.type):
             return [cell and cell.decode(errors="replace") for cell in column.to_pylist()]
         try:
+            if pa.types.is_timestamp(column.type):  # Several times quicker than pyarrow's own way.
+                epoch = dt.datetime(1970, 1, 1, tzinfo=dt.UTC if column.type.tz else None)
+                counts = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64()).to_pylist()
+                return [None if n is None else epoch + dt.timedelta(0, 0, n) for n in counts]
             return list(column.to_pylist())
         except (ValueError, OverflowError) as error:
             raise UnbraidError(

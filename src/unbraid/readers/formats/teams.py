@@ -28,7 +28,7 @@ _EVENT_TYPES = ("systemEventMessage", "unknownFutureValue", "chatEvent", "typing
 # Teams makes a mention of each word of a name.
 _NEXT_WORD = re.compile(r"</at>(?:&nbsp;| )<at [^<>]*>")
 _MENTION = re.compile(r"<at\b[^<>]*>")
-_EMOJI = re.compile(r'<emoji\b[^<>]*? alt="([^"<>]*)"[^<>]*>')
+_EMOJI = re.compile(r'<emoji\b[^<>]{0,200}? alt="([^"<>]*+)"[^<>]*+>')
 
 
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:

@@ -56,7 +56,7 @@ def _messages(
             # A forward has a second name and date, which are the original's.
             own = html.partition('<div class="forwarded body"')[0]
             if "joined" not in classes:
-                author = re.sub(r"\s+via @\w+$", "", _text_of("from_name", own))
+                author = re.sub(r" via @\w+$", "", _text_of("from_name", own)).rstrip()
             text = _text_of("text", html) or _media(html)
             message = Message(text, author, _time(file, id, own), id, channel.name)
             if reply := _REPLY.search(html):

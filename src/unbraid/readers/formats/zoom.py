@@ -16,10 +16,10 @@ from unbraid.readers.times import parse_time
 
 _STAMP = r"(?P<time>(?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
 _SAVED = re.compile(
-    rf"{_STAMP}\s+(?:From|Von|De|Da|Van|Från|Fra|Od|От) +(?P<who>.{{1,300}}?)"
-    r"(?: +: ?|: ?\t|:$)(?P<text>.*)"
+    rf"{_STAMP}\s++(?:From|Von|De|Da|Van|Från|Fra|Od|От) ++(?P<who>.{{1,300}}?)"
+    r"(?: {1,9}: ?|: ?\t|: |:$)(?P<text>.*)"
 )
-_RECORDED = re.compile(rf"{_STAMP}\t(?P<who>[^\t]{{1,300}}):(?:\t|$)(?P<text>.*)")
+_RECORDED = re.compile(rf"{_STAMP}\t(?P<who>[^\t]{{1,300}}):(?:\t| *$)(?P<text>.*)")
 _TO = re.compile(r"(.+) +(?:[Tt]o|an|à|para|a|aan|naar|till|til|do|кому) +(.+)")
 _EVERYONE = re.compile(
     r"Everyone|All (?:Panelists and )?Attendees|Alle|Tout le monde|Tod[oa]s|Tutti|Iedereen|Alla"
@@ -127,7 +127,7 @@ def _without_reactions(lines: list[str]) -> tuple[str, tuple[Reaction, ...]]:
     while len(lines) > 1 and (not lines[-1] or _REACTION.fullmatch(lines[-1])):
         if reaction := _REACTION.fullmatch(lines.pop()):
             found += [(emoji, 1, [reaction[1]]) for emoji in re.findall("[^, ]+", reaction[2])]
-    return "\n".join(lines), reactions_of(reversed(found))
+    return "\n".join(lines), reactions_of(reversed(found)) if found else ()
 
 
 def _follow_quote(message: Message, earlier: list[Message]) -> None:
