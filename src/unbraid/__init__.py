@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from unbraid.api import stream as stream
     from unbraid.chat import Message as Message
     from unbraid.chat import Thread as Thread
+    from unbraid.chunking import chunks as chunks
     from unbraid.drafting import draft as draft
     from unbraid.engine.live import Splitter as Splitter
     from unbraid.errors import UnbraidError as UnbraidError
     from unbraid.evaluation.run import evaluate as evaluate
+    from unbraid.frames import split_frame as split_frame
     from unbraid.inbox import Inbox as Inbox
     from unbraid.llm.choose import open_llm as open_llm
     from unbraid.methods.choose import load_method as load_method
@@ -34,6 +36,7 @@ _HOMES = {
     "Splitter": "engine.live",
     "Thread": "chat",
     "UnbraidError": "errors",
+    "chunks": "chunking",
     "create_app": "web",
     "draft": "drafting",
     "evaluate": "evaluation.run",
@@ -42,6 +45,7 @@ _HOMES = {
     "read": "readers",
     "serve": "web",
     "split": "api",
+    "split_frame": "frames",
     "stream": "api",
     "train": "training.model.run",
     "write": "writers",

@@ -6,6 +6,8 @@ _MODULES_OF_EXTRA = {
     "train": ("torch", "onnx", "onnxscript", "huggingface_hub", "tokenizers"),
     "local": ("torch", "transformers", "peft", "accelerate"),
     "parquet": ("pyarrow",),
+    "mcp": ("mcp",),
+    "buckets": ("fsspec",),
     "cluster": ("distributed",),
 }
 

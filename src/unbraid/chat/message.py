@@ -65,7 +65,7 @@ class Message:
 
     def fields(self) -> dict[str, Any]:
         """That row with the time left as an object, for writers that print it faster."""
-        row = {
+        row: dict[str, Any] = {
             "id": self.id,
             "channel": self.channel,
             "author": self.author,
@@ -83,7 +83,23 @@ class Message:
             row["source_topic"] = self.topic
         if self.section is not None:
             row["source_section"] = self.section
+        if self.person and self.person.id:
+            row["author_id"] = self.person.id
+        if self.reactions:
+            row["reactions"] = [
+                {"emoji": emoji, "count": total, "users": list(people)}
+                for emoji, total, people in self.reactions
+            ]
+        if self.solved:
+            row["source_solved"] = True
         return row
+
+
+# All that a row can have, in the order of a table's columns.
+ROW_FIELDS = (
+    *Message("", topic="", section="").fields(),
+    *("author_id", "reactions", "source_solved"),
+)
 
 
 # Several times quicker than dataclasses.replace, which matters at one call a message.

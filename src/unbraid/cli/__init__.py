@@ -18,6 +18,7 @@ _COMMANDS = (
     "triage",
     "draft",
     "import",
+    "report",
     "watch",
     "serve",
     "forget",

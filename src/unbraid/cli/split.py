@@ -1,6 +1,5 @@
 """`unbraid split`: chat in, conversations out."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,15 +9,14 @@ from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import dry_run_option, method_options
 from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
-from unbraid.cli.triage_options import settings_option
+from unbraid.cli.triage_options import settings_of_store, settings_option
 from unbraid.methods.base import Method
 from unbraid.writers import FORMATS, write
+from unbraid.writers.conversation_filters import STATES
 from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS
 
 if TYPE_CHECKING:
-    from unbraid.chat import Message
     from unbraid.triage import Settings
-    from unbraid.writers.pseudonyms import People
 
 _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 
@@ -26,6 +24,12 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 @click.command("split")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @output_options(FORMATS)
+@click.option(
+    "--state",
+    multiple=True,
+    metavar="STATE",
+    help=f"Only conversations in this state: {', '.join(STATES)}. Repeatable.",
+)
 @click.option("--min-size", **_SIZE, default=1, help="Leave out conversations of fewer messages.")
 @click.option("--max-size", **_SIZE, help="Leave out conversations of more messages.")
 @click.option("--no-bots", is_flag=True, help="Leave out what bots wrote.")
@@ -63,30 +67,13 @@ def command(
 
     FILE is a log, an export, a folder or a store, and - is standard input.
     """
-    from unbraid.api import placed_by
-    from unbraid.readers import read
+    from unbraid.api import stream
 
     typed = (
         click.get_current_context().get_parameter_source("secret") is ParameterSource.COMMANDLINE
     )
     if typed and not writing["pseudonyms"]:
         raise click.UsageError("--secret hides nothing without --pseudonyms.")
-    if writing["pseudonyms"]:
-        writing["people"], messages = _read_with_people(files, **reading)
-    else:
-        messages = read(files, **reading)
-    placed = placed_by(method, messages, files, ignore_replies=ignore_replies)
-    if settings:
-        placed = settings.mark_bots(placed)
-    write(show_progress(placed), inputs=files, **writing)
-
-
-def _read_with_people(files: tuple[str, ...], **reading: Any) -> "tuple[People, Iterable[Message]]":
-    """The chosen messages, and everyone who writes: those left out are still mentioned."""
-    from unbraid.readers import read
-    from unbraid.readers.selection import Selection
-    from unbraid.writers.pseudonyms import People
-
-    filters = {name: reading.pop(name) for name in ("channels", "since", "until", "bots")}
-    people = People()
-    return people, Selection(**filters).apply(people.noting(read(files, **reading)))
+    writing["settings"] = settings or settings_of_store(files)
+    placed = stream(files, method, ignore_replies=ignore_replies, **reading)
+    write(show_progress(placed), inputs=files, people=placed.people, **writing)

@@ -22,6 +22,8 @@ from unbraid.triage import Settings
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
+    from unbraid.reports import Report
+    from unbraid.reports.gather import ReportOptions
 
 logger = logging.getLogger(__name__)
 
@@ -117,6 +119,12 @@ class Inbox(Store):
                 copy.forget(*authors)
             logger.info("Erased them from the kept inbox %s too.", path)
         return erased
+
+    def report(self, **options: "Unpack[ReportOptions]") -> "Report":
+        """What a period held, beside the period before. `ReportOptions` explains the options."""
+        from unbraid.reports.gather import make_report
+
+        return make_report(self, **options)
 
     def channel_of(self, id: str, channel: str | None = None) -> str:
         """A caller may leave the channel out where only one has the id."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from unbraid.chat.bots import relayed
 from unbraid.chat.timeline import Position, position_of
 from unbraid.store import channels
 from unbraid.store.messages import FIRST, ChannelTable, Stored, select_among, to_stored
@@ -140,11 +141,12 @@ def _run(connection: Connection, jobs: list[_Job], settings: Settings) -> None:
         [(job.channel, job.thread) for job in jobs if not job.standing.people],
     )
     columns = "size, state, day, points, owed_since, last, first_reply, standing, checkpoint"
+    columns += ", started, asked, answerer"
+    marks = ", ".join(f"?{number}" for number in range(3, 3 + len(columns.split())))
     connection.executemany(
         f"INSERT INTO conversations (channel, thread, {columns}) "
-        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) "
-        f"ON CONFLICT DO UPDATE SET ({columns}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
-        [_row(job) for job in jobs if job.standing.people],
+        f"VALUES (?1, ?2, {marks}) ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
+        [_row(connection, job) for job in jobs if job.standing.people],
     )
 
 
@@ -152,7 +154,7 @@ def _update(job: _Job, members: list[Stored]) -> Update:
     return job.standing, [s.message for s in members], [s.clock for s in members]
 
 
-def _row(job: _Job) -> tuple[Any, ...]:
+def _row(connection: Connection, job: _Job) -> tuple[Any, ...]:
     standing = job.standing
     return (
         job.channel,
@@ -166,7 +168,20 @@ def _row(job: _Job) -> tuple[Any, ...]:
         standing.first_reply_seconds,
         orjson.dumps(standing),
         job.checkpoint,
+        standing.started,
+        standing.asker is not None,
+        _answerer(connection, job),
     )
+
+
+def _answerer(connection: Connection, job: _Job) -> str | None:
+    """Who gave the best answer, unless that was the asker."""
+    if (id := job.standing.answer) is None:
+        return None
+    answer = next((stored for stored in job.members if stored.message.id == id), None)
+    answer = answer or channels.numbered(connection, job.channel).find(id)
+    who = answer and (relayed(answer.message) or [answer.message.who])[0]
+    return who if who and who != job.standing.asker else None
 
 
 @lru_cache(maxsize=8)

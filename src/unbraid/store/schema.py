@@ -154,6 +154,9 @@ _DERIVED = """
         size        INTEGER NOT NULL,
         state       TEXT NOT NULL,
         day         INTEGER NOT NULL,
+        started     REAL NOT NULL,
+        asked       INTEGER NOT NULL,  -- It has a question, whatever its state.
+        answerer    TEXT,              -- Who gave its best answer, as in `Message.who`.
         points      REAL NOT NULL,
         owed_since  REAL,
         last        REAL NOT NULL,
@@ -165,6 +168,8 @@ _DERIVED = """
     CREATE INDEX conversations_by_last ON conversations (last, channel, state);
     CREATE INDEX conversations_open ON conversations (last, channel, state, points, owed_since)
         WHERE state IN ('unanswered', 'waiting');
+    CREATE INDEX conversations_by_start  -- All that a report counts.
+        ON conversations (started, channel, last, size, state, asked, first_reply, answerer);
     CREATE INDEX conversations_by_reply ON conversations (first_reply, channel)
         WHERE first_reply IS NOT NULL;
 
@@ -188,6 +193,27 @@ _DERIVED = """
             WHERE (channel, day, state) = (old.channel, old.day, old.state);
         INSERT INTO tally VALUES (new.channel, new.day, new.state, 1)
             ON CONFLICT DO UPDATE SET conversations = conversations + 1;
+    END;
+
+    CREATE TABLE activity (  -- How many messages each quarter of an hour has, without events.
+        quarter  INTEGER NOT NULL,
+        channel  INTEGER NOT NULL,
+        messages INTEGER NOT NULL,
+        PRIMARY KEY (quarter, channel)
+    ) WITHOUT ROWID;
+    CREATE TRIGGER activity_insert AFTER INSERT ON messages WHEN NOT new.system BEGIN
+        INSERT INTO activity VALUES (CAST(new.clock / 900 AS INTEGER), new.channel, 1)
+            ON CONFLICT DO UPDATE SET messages = messages + 1;
+    END;
+    CREATE TRIGGER activity_delete AFTER DELETE ON messages WHEN NOT old.system BEGIN
+        UPDATE activity SET messages = messages - 1
+            WHERE (quarter, channel) = (CAST(old.clock / 900 AS INTEGER), old.channel);
+    END;
+    CREATE TRIGGER activity_update AFTER UPDATE OF channel, clock, system ON messages BEGIN
+        UPDATE activity SET messages = messages - (NOT old.system)
+            WHERE (quarter, channel) = (CAST(old.clock / 900 AS INTEGER), old.channel);
+        INSERT INTO activity VALUES (CAST(new.clock / 900 AS INTEGER), new.channel, NOT new.system)
+            ON CONFLICT DO UPDATE SET messages = messages + (NOT new.system);
     END;
 
     CREATE VIRTUAL TABLE search USING fts5 (

@@ -13,7 +13,7 @@ from unbraid.text.safe import printable, printable_id
 from unbraid.triage import OPEN_STATES
 from unbraid.triage.rows import duration
 from unbraid.writers.braid import safe_link
-from unbraid.writers.layout import clock, count, is_unsure
+from unbraid.writers.wording import clock, count, is_unsure
 
 
 def page(template: str, **values: Any) -> HTMLResponse:

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from unbraid.chat import Message, Thread
 from unbraid.text.safe import printable, printable_id
-from unbraid.writers.layout import blocks, clock, count, day, is_unsure
+from unbraid.writers.batching import blocks
+from unbraid.writers.wording import clock, count, day, is_unsure
 
 ASSETS = Path(__file__).with_name("assets")
 

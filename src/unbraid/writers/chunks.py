@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from unbraid.chat import Message, Thread
 from unbraid.text.safe import one_line
-from unbraid.triage import assess
+from unbraid.writers.assessed import Assessed
 from unbraid.writers.jsonl import json_line, json_lines
 from unbraid.writers.layout import Layout
-from unbraid.writers.spool import conversations
 
 _QUESTION_COMES_WITHIN = 5  # Messages, which leaves room for "hi" and its replies.
+# A long question, repeated whole, makes every part rank like the first and crowds out the replies.
+_LONGEST_REPEAT = 200
 
 
 class _Line(NamedTuple):
@@ -20,15 +21,25 @@ class _Line(NamedTuple):
     text: str
 
 
-def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
-    threads = conversations(message for message in messages if not message.system)
-    return json_lines(chunk for thread in threads for chunk in chunks_of(thread, layout.max_chars))
+def render(conversations: Iterable[Assessed], layout: Layout) -> Iterator[bytes]:
+    return json_lines(chunks_of(conversations, layout))
 
 
-def chunks_of(thread: Thread, max_chars: int) -> Iterator[dict[str, Any]]:
-    """The rows for one conversation. A new message leaves all but the last as they were."""
+def chunks_of(conversations: Iterable[Assessed], layout: Layout) -> Iterator[dict[str, Any]]:
+    """A new message leaves the text of all but its conversation's last chunk as it was."""
+    return (chunk for each in conversations for chunk in _chunks(each, layout.max_chars))
+
+
+def _chunks(conversation: Assessed, max_chars: int) -> Iterator[dict[str, Any]]:
+    thread, question, answer = conversation.thread, conversation.question, conversation.answer
+    # Outside the hash: a reply changes these in every part, and no part needs embedding again.
+    verdict = {
+        "state": conversation.state.value,
+        "question": question and question.id,
+        "answer": answer and answer.id,
+    }
     topic = thread.topic
-    for part, lines in enumerate(_pieces(thread, max_chars)):
+    for part, lines in enumerate(_pieces(thread, question, max_chars)):
         piece = Thread(thread.id, thread.channel, [line.message for line in lines])
         times = [message.time for message in piece.messages if message.time is not None]
         chunk = {
@@ -44,7 +55,7 @@ def chunks_of(thread: Thread, max_chars: int) -> Iterator[dict[str, Any]]:
             "url": thread.messages[0].url,
             "text": "\n".join(line.text for line in lines),
         }
-        yield chunk | {"hash": _digest(list(chunk.values())).hex()}
+        yield chunk | {"hash": _digest(list(chunk.values())).hex()} | verdict
 
 
 def _stable_id(thread: Thread, part: int) -> str:
@@ -57,14 +68,16 @@ def _digest(values: list[Any]) -> bytes:
     return hashlib.sha256(json_line(values)).digest()[:16]
 
 
-def _pieces(thread: Thread, max_chars: int) -> Iterator[list[_Line]]:
+def _pieces(thread: Thread, asking: Message | None, max_chars: int) -> Iterator[list[_Line]]:
     lines = [_Line(message, _said(message)) for message in thread.messages]
     if sum(len(line.text) + 1 for line in lines) - 1 <= max_chars:
         yield lines
         return
-    question = lines[_opening_question(thread)]
-    # Where the question and a message cannot share a piece, the repeated question is shortened.
-    least, most = min(len(question.text), max_chars // 4), max_chars * 3 // 4
+    opening = lines[:_QUESTION_COMES_WITHIN]
+    question = next((line for line in opening if line.message is asking), lines[0])
+    # Where the question and a message cannot share a piece, the repeat is shortened further.
+    least = min(len(question.text), max_chars // 4, _LONGEST_REPEAT)
+    most = min(max_chars * 3 // 4, _LONGEST_REPEAT)
     piece: list[_Line] = []
     length = -1
     asked = False
@@ -80,12 +93,6 @@ def _pieces(thread: Thread, max_chars: int) -> Iterator[list[_Line]]:
             length += 1 + len(text)
             asked = asked or whole is question
     yield piece
-
-
-def _opening_question(thread: Thread) -> int:
-    opening = Thread(thread.id, thread.channel, thread.messages[:_QUESTION_COMES_WITHIN])
-    question = row.question if (row := assess(opening)) else None
-    return next((i for i, message in enumerate(opening.messages) if message.id == question), 0)
 
 
 def _said(message: Message) -> str:

@@ -3,32 +3,22 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, groupby
-from operator import attrgetter
-from typing import NamedTuple
+from itertools import groupby
 
-from unbraid.chat import Message, Thread
-from unbraid.triage import Settings, State, assess
-from unbraid.triage.acts import UNHELPFUL, Act, read_message
+from unbraid.chat import Message
+from unbraid.chat.bots import is_bot, relayed
+from unbraid.triage import State
+from unbraid.writers.assessed import Assessed
 from unbraid.writers.jsonl import json_lines
 from unbraid.writers.layout import Layout
-from unbraid.writers.spool import conversations
 
 _log = logging.getLogger(__name__)
 
 _ADDRESS = re.compile(r"@?([^\s:,]+)[:,]?\s+")
-_SATISFIED = (Act.THANKS, Act.SOLVED)
 
 
-class _Line(NamedTuple):
-    role: str
-    message: Message
-
-
-def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
-    settings = Settings()
-    threads = conversations(m for m in messages if settings.is_person(m) and m.text.strip())
-    examples = ({"messages": turns} for thread in threads if (turns := _turns(thread, settings)))
+def render(conversations: Iterable[Assessed], layout: Layout) -> Iterator[bytes]:
+    examples = ({"messages": turns} for each in conversations if (turns := _turns(each)))
     found = False
     for piece in json_lines(examples):
         found = True
@@ -37,41 +27,38 @@ def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
         _log.warning("No conversation has both a question and an answer, so the output is empty.")
 
 
-def _turns(thread: Thread, settings: Settings) -> list[dict[str, str]]:
+def _turns(conversation: Assessed) -> list[dict[str, str]]:
     """Turns that alternate from the question to the answer, as training services require."""
-    names = {name.casefold() for name in thread.participants}
-    row = assess(thread, settings) if len(names) > 1 else None
-    if row is None or row.asker is None or row.state not in (State.ANSWERED, State.DONE):
+    question, answer = conversation.question, conversation.answer
+    if not question or not answer or conversation.state not in (State.ANSWERED, State.DONE):
         return []
-    lines = [
-        _Line("user" if message.author == row.asker else "assistant", message)
-        for message in dropwhile(lambda message: message.id != row.question, thread.messages)
-    ]
+    messages = [m for m in conversation.messages if m.text.strip() and not is_bot(m)]
+    start = next((n for n, message in enumerate(messages) if message is question), len(messages))
+    end = next((n for n, message in enumerate(messages) if message is answer), -1)
+    asker, answerer = _speaker(question), _speaker(answer)
+    if end <= start or asker == answerer:
+        return []
+    # An answer often takes several messages in a row.
+    while end + 1 < len(messages) and _speaker(messages[end + 1]) == answerer:
+        end += 1
+    names = {(relayed(m) or [m.author])[0].casefold() for m in messages}
     return [
-        {"role": role, "content": "\n".join(unaddressed(line.message, names) for line in turn)}
-        for role, turn in groupby(_up_to_the_answer(lines), attrgetter("role"))
+        {
+            "role": "user" if is_asker else "assistant",
+            "content": "\n".join(unaddressed(message, names) for message in turn),
+        }
+        for is_asker, turn in groupby(messages[start : end + 1], lambda m: _speaker(m) == asker)
     ]
 
 
-def _up_to_the_answer(lines: list[_Line]) -> list[_Line]:
-    """Without the closing thanks, "you're welcome", or a question back that nobody took up."""
-    for end, line in enumerate(lines, 1):
-        if line.message.accepted and line.role == "assistant":
-            return lines[:end]
-    thanked = False
-    for end in range(len(lines), 0, -1):
-        role, message = lines[end - 1]
-        act = read_message(message.text).act
-        if role == "user":
-            thanked = thanked or act in _SATISFIED
-        elif act not in UNHELPFUL and (thanked or act is not Act.QUESTION):
-            return lines[:end]
-    return []
+def _speaker(message: Message) -> str:
+    return (relayed(message) or [message.who])[0]
 
 
 def unaddressed(message: Message, names: set[str]) -> str:
     """The text without an opening "ana:" or "@ana", given the casefolded names."""
-    address = _ADDRESS.match(message.text)
+    text = (relayed(message) or [message.text])[-1]
+    address = _ADDRESS.match(text)
     if address and address[1].casefold() in names and address[0].strip() != address[1]:
-        return message.text[address.end() :] or message.text
-    return message.text
+        return text[address.end() :] or text
+    return text

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from unbraid.chat import Message, by_channel
 from unbraid.writers.braid import ASSETS, Braid, as_html
-from unbraid.writers.layout import Layout, count
+from unbraid.writers.layout import Layout
+from unbraid.writers.wording import count
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
@@ -22,14 +23,14 @@ def _page(channels: dict[str, list[Message]]) -> Iterator[str]:
     said = sum(not message.system for messages in channels.values() for message in messages)
     title = as_html(next(iter(channels))) if len(channels) == 1 else count(len(channels), "channel")
     title = title or "Conversations"
-    style = _asset("theme.css") + _asset("braid.css")
-    script = _asset("braid.js")
+    style = asset("theme.css") + asset("braid.css")
+    script = asset("braid.js")
 
     yield f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}">
+ content="default-src 'none'; style-src {allow(style)}; script-src {allow(script)}">
 <title>{title} · unbraid</title><style>{style}</style></head>
 <body class="exported"><header class="page-head"><h1>{title}</h1>
 <p>{count(said, "message")} in {count(conversations, "conversation")}.
@@ -47,10 +48,10 @@ Choose one to pick it out.</p>
     yield f"</div></main><script>{script}</script></body></html>\n"
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (ASSETS / name).read_text(encoding="utf-8")
 
 
-def _allow(source: str) -> str:
+def allow(source: str) -> str:
     """The policy's name for this one style sheet or script. Nothing else may run or load."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -8,7 +8,8 @@ import orjson
 
 from unbraid.chat import Message
 from unbraid.text.safe import printable_json
-from unbraid.writers.layout import Layout, blocks
+from unbraid.writers.batching import blocks
+from unbraid.writers.layout import Layout
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from unbraid.chat import Message, Thread
 from unbraid.text.safe import one_line, printable
-from unbraid.writers.layout import Layout, Tally, clock, count, day
+from unbraid.writers.layout import Layout
 from unbraid.writers.spool import conversations
+from unbraid.writers.wording import Tally, clock, count, day
 
 # An underscore inside a word and a bare ampersand mean nothing, so names and links stay legible.
 _INLINE = re.compile(r"[\\`*\[\]<~|$]|&(?=#?\w+;)|_(?<![^\W_]_)|_(?![^\W_])")
@@ -21,7 +22,7 @@ def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
     channel = ""
     for thread in conversations(tally.without_events(messages)):
         tally.add(thread)
-        heading = f"# {_title(thread.channel)}\n\n" if thread.channel != channel else ""
+        heading = f"# {title(thread.channel)}\n\n" if thread.channel != channel else ""
         channel = thread.channel
         yield (heading + "\n".join(_section(thread)) + "\n\n").encode(errors="replace")
     yield f"---\n\n{tally}\n".encode()
@@ -30,7 +31,7 @@ def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
 def _section(thread: Thread) -> Iterator[str]:
     last_day = day(thread.messages[0].time)
     facts = f"Thread {_escape(one_line(thread.id))} · {count(len(thread.messages), 'message')}"
-    yield f"## {_title(thread.topic) or '(no text)'}\n"
+    yield f"## {title(thread.topic) or '(no text)'}\n"
     yield f"{facts} · {last_day}\n" if last_day else f"{facts}\n"
     for message in thread.messages:
         time, today = clock(message.time), day(message.time)
@@ -45,7 +46,8 @@ def _escape(text: str) -> str:
     return _INLINE.sub(r"\\\g<0>", text) if _MAY_BE_INLINE.search(text) else text
 
 
-def _title(text: str) -> str:
+def title(text: str) -> str:
+    """Chat text on one line, for a heading or for the middle of any other line."""
     text = _escape(one_line(text)).strip()
     return f"{text[:-1]}\\#" if text.endswith("#") else text
 
@@ -58,10 +60,11 @@ def _author(name: str) -> str:
 
 def _body(text: str) -> str:
     # A backslash at the end of a line keeps the break, even after an empty line.
-    return "\\\n  ".join(map(_line, _escape(text).strip().split("\n")))
+    return "\\\n  ".join(map(line_start, _escape(text).strip().split("\n")))
 
 
-def _line(line: str) -> str:
+def line_start(line: str) -> str:
+    """An escaped line, made safe to begin a line with."""
     words = line.lstrip(" \t")
     if indent := line[: len(line) - len(words)]:
         return "&nbsp;" * len(indent.expandtabs(4)) + words

@@ -6,15 +6,20 @@ import logging
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from unbraid.chat import Message, Person
-from unbraid.chat.bots import relayed
+from unbraid.chat import Message, Person, Reaction
+from unbraid.chat.bots import is_bot, relayed
+from unbraid.chat.people import People
 from unbraid.text.private import private_spans
-from unbraid.writers.spellings import fold, lower, spellings, without_accents
+from unbraid.writers.name_spellings import fold, lower, spellings, without_accents
 from unbraid.writers.spool import replayable
+
+if TYPE_CHECKING:
+    from unbraid.writers.assessed import Assessed
 
 _log = logging.getLogger(__name__)
 
@@ -58,46 +63,42 @@ _EVERYDAY = frozenset(
 _PRODUCTS = frozenset(("android", "apple", "debian", "linux", "python", "ubuntu", "windows"))
 
 
-class People:
-    """Everyone who writes in a chat, with their other names."""
-
-    def __init__(self) -> None:
-        self.authors: set[tuple[str, Person | None]] = set()
-
-    def note(self, message: Message) -> None:
-        self.authors.add((message.author, message.person))
-        if spoken_for := relayed(message):
-            self.authors.add((spoken_for[0], None))
-
-    def noting(self, messages: Iterable[Message]) -> Iterator[Message]:
-        """The same messages. Put this before a filter, and those it drops are hidden too."""
-        for message in messages:
-            self.note(message)
-            yield message
-
-
 def with_pseudonyms(
     messages: Iterable[Message], secret: str | bytes | None, people: People | None = None
 ) -> Iterator[Message]:
-    """Copies of the messages, in which the same name and secret always give the same pseudonym."""
-    if not secret:
-        _log.info("These pseudonyms hold for this run only. Set UNBRAID_SECRET to keep them.")
-        secret = os.urandom(32)
+    """Copies of the messages, in which the same name and secret always give the same pseudonym.
+
+    `people`, if given, must know the authors by the time that the messages end.
+    """
+    if people is None:
+        people = People()
+        messages = people.noting(messages)
     # Two passes, because people are mentioned before they first write.
     with replayable(messages) as (first_pass, second_pass):
-        people = people or People()
-        for message in first_pass:
-            people.note(message)
-        names = _Names(people.authors, secret)
-        yield from map(names.hide, second_pass)
+        deque(first_pass, maxlen=0)
+        yield from map(_Names(people.authors, secret).hide, second_pass)
+
+
+def conversations_with_pseudonyms(
+    conversations: "Iterable[Assessed]", secret: str | bytes | None, people: People
+) -> "Iterator[Assessed]":
+    """Likewise. One pass does, since the first conversation comes only once all are read."""
+    names = None
+    for conversation in conversations:
+        names = names or _Names(people.authors, secret)
+        yield conversation.with_each(names.hide)
 
 
 class _Names:
     """Finds known names in text, at a cost that does not grow with their number."""
 
-    def __init__(self, authors: set[tuple[str, Person | None]], secret: str | bytes) -> None:
+    def __init__(self, authors: set[tuple[str, Person | None]], secret: str | bytes | None) -> None:
+        if not secret:
+            _log.info("These pseudonyms hold for this run only. Set UNBRAID_SECRET to keep them.")
+            secret = os.urandom(32)
         self._secret = secret if isinstance(secret, bytes) else secret.encode(errors="replace")
         self._pseudonyms = {author: self._pseudonym(author) for author, _ in authors if author}
+        self._by_id = self._pseudonyms_by_id(authors)
         self._whole_names = {fold(name): alias for name, alias in self._pseudonyms.items()}
         self._replace_in_label = lru_cache(maxsize=4096)(self._replace)
 
@@ -126,7 +127,13 @@ class _Names:
                 self._spans[token[0]].add((token.start(), len(spelling)))
 
     def hide(self, message: Message) -> Message:
-        message.author = self._pseudonyms.get(message.author, "")
+        # Its name may be all that showed an author to be a bot, or a bridge.
+        spoken_for = relayed(message)
+        message.bot = is_bot(message) or (spoken_for is not None)
+        if spoken_for:
+            message.text = "<{}> {}".format(*spoken_for)
+        own = message.person and self._by_id.get((message.person.id, message.author))
+        message.author = own or self._pseudonyms.get(message.author, "")
         # An event names people who never write, with their hosts and phone numbers.
         message.text = "(event)" if message.system else self._replace(message.text)
         message.url = None  # It leads to the original, author and all.
@@ -137,8 +144,26 @@ class _Names:
         message.parent = message.parent and self._in_id(message.parent)
         message.reply_to = message.reply_to and self._in_id(message.reply_to)
         message.person = message.channel_info = None
-        message.reactions = tuple(each._replace(people=()) for each in message.reactions)
+        if message.reactions:
+            message.reactions = tuple(map(self._hide_reaction, message.reactions))
         return message
+
+    def _pseudonyms_by_id(
+        self, authors: set[tuple[str, Person | None]]
+    ) -> dict[tuple[str | None, str], str]:
+        """Two people of one name get a pseudonym each. The empty name finds one by id alone."""
+        known = sorted({(who.id, name) for name, who in authors if name and who and who.id})
+        bearers = Counter(name for _, name in {(id, fold(name)) for id, name in known})
+        by_id: dict[tuple[str | None, str], str] = {}
+        for id, name in known:
+            alone = bearers[fold(name)] == 1
+            by_id[id, name] = by_id[id, ""] = self._pseudonym(name if alone else f"{name}\n{id}")
+        return by_id
+
+    def _hide_reaction(self, reaction: Reaction) -> Reaction:
+        people = (self._by_id.get((who, "")) or self._pseudonym(who) for who in reaction.people)
+        emoji = reaction.emoji  # A server's own emoji can be named after somebody.
+        return Reaction(self._replace_in_label(emoji), reaction.total, tuple(people))
 
     def _pseudonym(self, name: str) -> str:
         digest = hmac.digest(self._secret, fold(name).encode(errors="replace"), "sha256")

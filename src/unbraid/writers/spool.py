@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from unbraid.chat import Message, Thread, field_values, group_threads
 from unbraid.errors import UnbraidError
-from unbraid.writers.layout import blocks
+from unbraid.writers.batching import blocks
 
 _MESSAGES_IN_MEMORY = 20_000
 _BYTES_IN_MEMORY = 8 << 20

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from unbraid.chat import Message, Thread
 from unbraid.text.safe import one_line, printable
-from unbraid.writers.layout import Layout, Tally, clock, count, day, is_unsure
+from unbraid.writers.layout import Layout
 from unbraid.writers.spool import conversations
+from unbraid.writers.wording import Tally, clock, count, day, is_unsure
 
 # The terminal's own cyan, magenta, yellow, green, blue and red, which suit its background.
 _COLOURS = ("36", "35", "33", "32", "34", "31")
@@ -69,7 +70,7 @@ def _conversation(thread: Thread, pen: _Pen) -> Iterator[str]:
         text = printable(message.text)
         if pen.width:
             overhang = max(_cells(_label(message.author)) - name_column, 0)
-            text = _wrap(text, max(pen.width - margin, _NARROWEST_TEXT_COLUMN), overhang)
+            text = wrap(text, max(pen.width - margin, _NARROWEST_TEXT_COLUMN), overhang)
         text = text.replace("\n", next_line)
         time = pen.dim(clock(message.time).ljust(time_column))
         edge = pen.coloured("?") if is_unsure(message) else rail
@@ -95,7 +96,7 @@ def _cells_of_character(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
-def _wrap(text: str, width: int, used: int) -> str:
+def wrap(text: str, width: int, used: int = 0) -> str:
     """Break lines at spaces where there are any. `textwrap` would miscount wide characters."""
     lines = []
     for line in text.expandtabs(4).split("\n"):

@@ -1,0 +1,53 @@
+"""Conversations with what triage makes of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from unbraid.chat import Message, Thread
+from unbraid.triage import Settings, State, rank
+from unbraid.writers.batching import blocks
+from unbraid.writers.spool import conversations
+
+_ASSESSED_AT_ONCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Assessed:
+    messages: list[Message]
+    state: State
+    question: Message | None
+    answer: Message | None
+
+    @property
+    def thread(self) -> Thread:
+        return Thread(self.messages[0].thread, self.messages[0].channel, self.messages)
+
+    def keeping(self, messages: Iterable[Message]) -> "Assessed":
+        return replace(self, messages=list(messages))
+
+    def with_each(self, change: Callable[[Message], Message]) -> "Assessed":
+        """The same conversation, of changed copies of its messages."""
+        marked = [message for message in (self.question, self.answer) if message]
+        originals = {message.id: message for message in (*self.messages, *marked)}
+        copies = {id: change(message.copy()) for id, message in originals.items()}
+        return Assessed(
+            [copies[message.id] for message in self.messages],
+            self.state,
+            self.question and copies[self.question.id],
+            self.answer and copies[self.answer.id],
+        )
+
+
+def assessed(messages: Iterable[Message], settings: Settings | None) -> Iterator[Assessed]:
+    """Each conversation in order of its start, without the system events."""
+    threads = conversations(message for message in messages if not message.system)
+    for block in blocks(threads, _ASSESSED_AT_ONCE):
+        rows = {(row.channel, row.thread): row for row in rank(block, settings=settings)}
+        for thread in block:
+            row = rows.get((thread.channel, thread.id))
+            if row is None or row.question is None:
+                yield Assessed(thread.messages, row.state if row else State.CHATTER, None, None)
+            else:
+                by_id = {message.id: message for message in thread.messages}
+                question, answer = by_id.get(row.question), by_id.get(row.answer or "")
+                yield Assessed(thread.messages, row.state, question, answer)
