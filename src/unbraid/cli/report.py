@@ -52,7 +52,7 @@ def command(
     FILE is a log, an export, a folder or a store. --since 7d gives the last week, beside the week
     before. With --llm or --local-llm, the LLM sums up each main conversation.
     """
-    from unbraid.inbox.sources import channels_named, inbox_of
+    from unbraid.inbox.opening import channels_named, inbox_of
     from unbraid.reports.period import check_period
 
     # The rest of the chat is read too, for the period before and for what has waited since then.
