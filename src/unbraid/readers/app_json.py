@@ -95,11 +95,18 @@ class _Channel:
                 if not message.id:
                     message.id, message.numbered = str(position), True
         self._id_hashes.extend(map(hash, map(attrgetter("id"), batch)))
-        # A message without a date stays behind the one before it.
-        last = self._last_instant
-        keys = [last := seconds(m.time) if isinstance(m.time, datetime) else last for m in batch]
-        self._last_instant = last
+        keys = self._instants(list(map(attrgetter("time"), batch)))
         self._runs.append(self._file.spool.keep(keys, batch))
+
+    def _instants(self, times: list[Any]) -> list[float]:
+        """A number to sort each message by. One without a date stays behind the one before it."""
+        last = self._last_instant
+        if set(map(type, times)) == {datetime} and all(map(attrgetter("tzinfo"), times)):
+            keys = list(map(datetime.timestamp, times))
+        else:
+            keys = [last := seconds(time) if isinstance(time, datetime) else last for time in times]
+        self._last_instant = keys[-1]
+        return keys
 
     def export(self, key: Hashable, home: str = "") -> Export:
         name, spool = self._file.name, self._file.spool

@@ -70,8 +70,10 @@ def _are_sound(messages: list[Message]) -> bool:
             "".join(map(attrgetter(field), messages)).encode()
         for field in _OPTIONAL_STRINGS:
             "".join(filter(None, map(attrgetter(field), messages))).encode()
-        times = {(type(m.time), m.time.tzinfo) for m in messages if m.time is not None}
-        return times <= _TIMES and all(len(m.text) <= MAX_MESSAGE_CHARS for m in messages)
+        times = [message.time for message in messages if message.time is not None]
+        kinds = set(zip(map(type, times), map(attrgetter("tzinfo"), times), strict=True))
+        longest = max(map(len, map(attrgetter("text"), messages)), default=0)
+        return kinds <= _TIMES and longest <= MAX_MESSAGE_CHARS
     except (TypeError, UnicodeError, AttributeError):
         return False
 

@@ -11,7 +11,8 @@ from typing import IO, NamedTuple
 
 from unbraid.chat import Message, field_values
 
-_MESSAGES_IN_MEMORY = 100_000
+# About 200 MB. A message takes a third longer to read by way of the disk.
+_MESSAGES_IN_MEMORY = 250_000
 _MESSAGES_IN_A_BLOCK = 250
 
 
