@@ -65,8 +65,8 @@ def change_a_large_store(lines, folder, size):
         path = save(folder / "chat.jsonl", records(lines, 0, 1000))
         print(f"1,000 older messages: {timed(inbox.add, path):.2f} s")
         live = [timed(inbox.post, [row]) for row in records(lines, size, size + 300)]
-        p99 = statistics.quantiles(live, n=100)[-1]
-        print(f"a live message: median {statistics.median(live) * 1000:.1f} ms, p99 {p99 * 1000:.1f}")
+        median, p99 = statistics.median(live), statistics.quantiles(live, n=100)[-1]
+        print(f"a live message: median {median * 1000:.1f} ms, p99 {p99 * 1000:.1f} ms")
         edit = {"id": str(size // 2), "channel": "help", "text": "is the disk full?"}
         print(f"an edit in the middle: {timed(inbox.post, [edit]) * 1000:.0f} ms")
 
