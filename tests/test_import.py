@@ -251,3 +251,10 @@ def test_a_service_can_edit_react_delete_and_rename_and_say_so_twice(inbox):
         (("👍", 1, ("8",)),),
     )
     assert message.channel_info.visibility == "private"
+
+
+def test_a_lone_edit_finds_a_message_whose_id_is_only_a_number(inbox):
+    time = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
+    inbox.feed.apply([Message("at six", "ana", time, "5", "club", numbered=True)])
+    inbox.feed.apply([Message("no", "ana", time, "5", "club", numbered=True, edited=time)])
+    assert texts(inbox) == ["no"]

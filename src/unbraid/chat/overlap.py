@@ -8,6 +8,7 @@ import datetime as dt
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from difflib import SequenceMatcher
+from operator import attrgetter
 
 from unbraid.chat.message import Message
 from unbraid.chat.times import seconds
@@ -49,6 +50,8 @@ def match(known: Sequence[Message], incoming: Sequence[Message], *, excerpt: boo
     if any(message.numbered for side in (known, incoming) for message in side):
         if is_dated(incoming):
             _add_equal(pairs, known, incoming, _content)
+            if any(message.edited for message in incoming):
+                _add_edits(pairs, known, incoming)
             if excerpt:
                 _add_equal(pairs, known, incoming, _distinctive_words)
         elif not pairs:
@@ -142,6 +145,16 @@ def _add_equal(
     )
     pairs.update(
         (new, old) for new, old in found.items() if known[old].numbered or incoming[new].numbered
+    )
+
+
+def _add_edits(pairs: Pairs, known: Sequence[Message], incoming: Sequence[Message]) -> None:
+    """A live edit comes without its neighbours, but under the number that its source gave it."""
+    taken = set(pairs.values())
+    key = attrgetter("id", "time", "who")
+    pairs |= _equal(
+        ((at, key(message)) for at, message in enumerate(known) if at not in taken),
+        ((at, key(m)) for at, m in enumerate(incoming) if m.edited and at not in pairs),
     )
 
 
