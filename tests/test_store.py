@@ -296,10 +296,6 @@ def test_a_query_is_only_ever_words(searchable, operators):
     assert found(searchable, "tea NOT coffee") == ["2"]
 
 
-def test_similar_conversations_are_answered_ones(store, feed):
-    assert [thread.id for thread in store.similar(["usb", "wifi"])] == ["d1"]
-
-
 def test_only_the_owner_can_read_a_store(store, feed, tmp_path):
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o600}
 

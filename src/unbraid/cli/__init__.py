@@ -16,6 +16,8 @@ from unbraid.text.safe import printable
 _COMMANDS = (
     "split",
     "triage",
+    "ask",
+    "faq",
     "draft",
     "import",
     "report",

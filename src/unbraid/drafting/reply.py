@@ -7,8 +7,10 @@ from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 from unbraid.chat import Message, Thread
-from unbraid.drafting.similar import Archive, Similar, find_similar, question_of, settings_of
+from unbraid.drafting.similar import Similar, find_similar, question_of, searchable
 from unbraid.llm.quoting import estimate_tokens, quote
+from unbraid.search import Searchable
+from unbraid.text.addressing import unaddressed
 from unbraid.topics import DEFAULT_SHORT_PROMPT, topic_words
 from unbraid.triage import Settings
 
@@ -34,6 +36,17 @@ class Draft:
     reply: str | None  # None without an LLM.
     drew_on: list[Similar]  # Those that the LLM was shown.
 
+    @property
+    def source(self) -> Similar | None:
+        """The earlier conversation whose answer can be given again as it stands, if any."""
+        return next((similar for similar in self.similar if similar.reusable), None)
+
+    @property
+    def suggestion(self) -> str | None:
+        """That answer, without the name that it was sent to."""
+        source = self.source
+        return unaddressed(source.answer.text, source.thread.participants) if source else None
+
     def to_dict(self) -> dict[str, Any]:
         """The row that `draft --to jsonl` prints."""
         return {
@@ -42,6 +55,7 @@ class Draft:
             "topic": self.thread.topic,
             "messages": [message.id for message in self.thread.messages],
             "reply": self.reply,
+            "suggestion": self.suggestion,
             "drew_on": [{"thread": s.thread.id, "channel": s.thread.channel} for s in self.drew_on],
             "similar": [similar.to_dict() for similar in self.similar],
         }
@@ -49,7 +63,7 @@ class Draft:
 
 def draft_reply(
     thread: Thread,
-    archive: Archive = (),
+    archive: Searchable | Iterable[Thread] = (),
     llm: "LLM | None" = None,
     *,
     settings: Settings | None = None,
@@ -59,7 +73,8 @@ def draft_reply(
     max_tokens: int = 300,
 ) -> Draft:
     """The `similar` answered conversations in a store or among threads, and with an LLM a reply."""
-    settings = settings or settings_of(archive)
+    archive = searchable(archive, settings)
+    settings = settings or archive.settings
     found = find_similar(
         thread, archive, settings=settings, limit=similar, answers_from=answers_from
     )

@@ -1,30 +1,24 @@
-"""Find the answered conversations that are most like a question, and their answers."""
+"""Find the answered conversations that are most like a question, among those it may quote."""
 
-import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
-from unbraid.chat import Message, Thread
-from unbraid.drafting.terms import content_words, stem
-from unbraid.readers.naming import plain_name
-from unbraid.store import Store
-from unbraid.triage import Settings, State, assess
-from unbraid.triage.acts import UNHELPFUL, Act, read_message
-from unbraid.triage.phrases import words_of
+from unbraid.chat import ChannelInfo, Message, Thread
+from unbraid.chat.identity import Visibility
+from unbraid.chat.naming import plain_name
+from unbraid.search import Archive, Match, Searchable
+from unbraid.search.archive import confidence_of
+from unbraid.search.grouping import likeness
+from unbraid.search.searchable import matches
+from unbraid.search.terms import from_question, subject_of
+from unbraid.triage import Settings, assess
 
-Archive = Store | Iterable[Thread]
-
-_CANDIDATES_FROM_A_STORE = 40
-_UNSEEN_CONVERSATIONS = 2000
-_MESSAGES_COMPARED = 12
-_WORDS_IN_A_QUESTION = 4
-_WEIGHT_OF_LATER_WORDS = 0.3
-_LEAST_SCORE = 0.2
 _REPLIES_SHOWN = 3
-_WORDS_IN_A_FULL_REPLY = 12
+# What it takes to put an earlier answer into the reply box. docs/drafts.md says how these were set.
+_LEAST_LIKENESS = 0.7
+_LEAST_CONFIDENCE = 0.5
+_FEWEST_TERMS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +26,11 @@ class Similar:
     """An answered conversation, and what was replied in it."""
 
     thread: Thread
-    score: float  # From 0, for no word in common, to 1.
+    score: float  # From 0 to 1, as in `ask`.
     question: Message
-    answer: Message  # The reply that most probably helped.
-    replies: list[Message]  # The best few, `answer` among them, in their order.
+    answer: Message
+    replies: list[Message]  # `answer`, and what its author went on to write.
+    reusable: bool = False  # It asked the same thing, and its answer is probably a real one.
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -51,7 +46,7 @@ class Similar:
 
 def find_similar(
     thread: Thread,
-    archive: Archive,
+    archive: Searchable | Iterable[Thread],
     *,
     settings: Settings | None = None,
     limit: int = 3,
@@ -59,37 +54,40 @@ def find_similar(
 ) -> list[Similar]:
     """The best matches first, and none that is weak. A store is searched, not read.
 
-    They come from the thread's own channel, and from the channels in `answers_from`.
+    They come from the thread's own channel, the public channels of its workspace, and the
+    channels in `answers_from`.
     """
-    may_quote = quotable_in(thread.channel, answers_from)
-    settings = settings or settings_of(archive)
-    wanted = _words(thread, question_of(thread, settings))
-    if isinstance(archive, Store):
-        archive = archive.similar(wanted, _CANDIDATES_FROM_A_STORE)
-    others = [
-        other
-        for other in archive
-        if may_quote(other.channel)
-        and len(other.messages) > 1
-        and (other.channel, other.id) != (thread.channel, thread.id)
+    archive = searchable(archive, settings)
+    terms = _terms(thread, question_of(thread, settings or archive.settings))
+    with archive.shelf() as shelf:
+        known = {name: channel.info for name, channel in shelf.channels().items()}
+        found = matches(shelf, terms, quotable(thread, known, answers_from), limit + 1)
+    others = [m for m in found if (m.row.channel, m.row.thread) != (thread.channel, thread.id)]
+    return [
+        _similar(match, archive.thread(match.row.channel, match.row.thread), terms)
+        for match in others[:limit]
     ]
-    scores = _likeness(_stems(wanted), [_stems(_words(t, t.messages[0])) for t in others])
-    ranked = sorted(range(len(others)), key=lambda n: (scores[n], n), reverse=True)
-    answered = (
-        _as_answered(others[n], scores[n], settings) for n in ranked if scores[n] >= _LEAST_SCORE
-    )
-    return list(islice(filter(None, answered), limit))
 
 
-def quotable_in(channel: str, answers_from: Iterable[str]) -> Callable[[str], bool]:
-    """Whether a channel's answers may be offered in `channel`. Any other may be private."""
+def quotable(
+    thread: Thread, channels: Mapping[str, ChannelInfo], answers_from: Iterable[str]
+) -> list[str]:
+    """The channels whose answers may be offered in this conversation. Any other may be private."""
     names = [answers_from] if isinstance(answers_from, str) else answers_from
     named = set(map(plain_name, names))
-    return lambda other: other == channel or plain_name(other) in named
+    own = channels.get(thread.channel) or thread.messages[-1].channel_info or ChannelInfo()
+    public_here = (own.app, own.workspace, Visibility.PUBLIC) if own.workspace else None
+    return [
+        name
+        for name, info in channels.items()
+        if name == thread.channel
+        or plain_name(name) in named
+        or (info.app, info.workspace, info.visibility) == public_here
+    ]
 
 
-def settings_of(archive: Archive) -> Settings:
-    return archive.settings if isinstance(archive, Store) else Settings()
+def searchable(archive: Searchable | Iterable[Thread], settings: Settings | None) -> Searchable:
+    return archive if isinstance(archive, Searchable) else Archive(archive, settings)
 
 
 def question_of(thread: Thread, settings: Settings) -> Message:
@@ -99,77 +97,18 @@ def question_of(thread: Thread, settings: Settings) -> Message:
     return next(asked, thread.messages[0])
 
 
-def _words(thread: Thread, question: Message) -> dict[str, float]:
-    """A conversation's words from its question on. The opening ones weigh most, and come first."""
-    start = next(n for n, message in enumerate(thread.messages) if message is question)
-    messages = thread.messages[start : start + _MESSAGES_COMPARED]
-    names = {word for message in messages for word in words_of(message.author)}
-    weights: dict[str, float] = {}
-    for message in messages:
-        # A question often follows a "hello, can anyone help?"
-        asking = message.author == question.author and len(weights) < _WORDS_IN_A_QUESTION
-        for word in content_words(message.text, names):
-            weights.setdefault(word, 1.0 if asking else _WEIGHT_OF_LATER_WORDS)
-    return weights
+def _terms(thread: Thread, question: Message) -> list[int]:
+    return subject_of(from_question(thread.messages, question.id, None)).question
 
 
-def _stems(words: dict[str, float]) -> dict[str, float]:
-    return {stem(word): weight for word, weight in reversed(words.items())}
-
-
-def _likeness(wanted: dict[str, float], others: list[dict[str, float]]) -> list[float]:
-    """How alike each is to `wanted`, with rare words counting most."""
-    counts = Counter(word for other in (wanted, *others) for word in other)
-    # A store's candidates all have the wanted words, which would make those look common.
-    total = len(others) + _UNSEEN_CONVERSATIONS
-    rarity = {word: math.log(total / count) for word, count in counts.items()}
-
-    def length(words: dict[str, float]) -> float:
-        return math.hypot(*(weight * rarity[word] for word, weight in words.items()))
-
-    scores, wanted_length = [], length(wanted)
-    for other in others:
-        shared = wanted.keys() & other.keys()
-        product = math.fsum(wanted[word] * other[word] * rarity[word] ** 2 for word in shared)
-        # A cosine would favour a scrap of chat that happens to share one word.
-        scores.append(product and product / wanted_length / max(length(other), wanted_length))
-    return scores
-
-
-def _as_answered(thread: Thread, score: float, settings: Settings) -> Similar | None:
-    row = assess(thread, settings)
-    if row is None or row.state not in (State.ANSWERED, State.DONE):
-        return None
-    question = question_of(thread, settings)
-    rated = sorted(_rated_replies(thread, question, settings), key=lambda pair: -pair[0])
-    best = [reply for _, reply in rated[:_REPLIES_SHOWN]]
-    if not best:
-        return None
-    in_order = [message for message in thread.messages if message in best]
-    return Similar(thread, round(score, 3), question, best[0], in_order)
-
-
-def _rated_replies(
-    thread: Thread, question: Message, settings: Settings
-) -> Iterator[tuple[float, Message]]:
-    """Each reply that might be the answer: best if it was accepted, then if thanks followed it."""
-    thanked = False
-    for message in reversed(thread.messages):
-        if message.accepted:
-            yield math.inf, message
-            continue
-        if message is question:
-            return
-        reading = read_message(message.text)
-        act, words = reading.act, reading.words
-        substance = min(len(words) / _WORDS_IN_A_FULL_REPLY, 1)
-        if message.author == question.author:
-            thanked = thanked or act in (Act.THANKS, Act.SOLVED)
-            if act is Act.SOLVED and substance == 1:
-                yield 0.0, message  # They may say how they solved it.
-        # "Have you tried turning it off?" is an answer only if it helped.
-        elif words and act not in UNHELPFUL and (thanked or act is not Act.QUESTION):
-            standing = 0.25 * settings.in_team(message.author) + 0.5 * settings.is_person(message)
-            complains = act is Act.FAILURE
-            yield substance * (1 + standing + thanked - 0.75 * complains), message
-            thanked = thanked and substance < 0.5
+def _similar(match: Match, thread: Thread, terms: list[int]) -> Similar:
+    by_id = {message.id: message for message in thread.messages}
+    answer = by_id.get(match.answer.id, match.answer)
+    onwards = from_question(thread.messages, answer.id, None) if answer.id in by_id else [answer]
+    reusable = (
+        len(terms) >= _FEWEST_TERMS
+        and confidence_of(match.row, [answer]) >= _LEAST_CONFIDENCE
+        and likeness(terms, _terms(thread, match.question)) >= _LEAST_LIKENESS
+    )
+    replies = [message for message in onwards if message.who == answer.who][:_REPLIES_SHOWN]
+    return Similar(thread, match.score, match.question, answer, replies, reusable)

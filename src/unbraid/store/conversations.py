@@ -12,7 +12,7 @@ import orjson
 
 from unbraid.chat.bots import relayed
 from unbraid.chat.timeline import Position, position_of
-from unbraid.store import channels
+from unbraid.store import channels, questions
 from unbraid.store.messages import FIRST, ChannelTable, Stored, select_among, to_stored
 from unbraid.triage import Settings
 from unbraid.triage.ranking import DAY
@@ -148,10 +148,16 @@ def _run(connection: Connection, jobs: list[_Job], settings: Settings) -> None:
         f"VALUES (?1, ?2, {marks}) ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
         [_row(connection, job) for job in jobs if job.standing.people],
     )
+    questions.update(connection, (_changed(job) for job in jobs if job.standing.people))
 
 
 def _update(job: _Job, members: list[Stored]) -> Update:
     return job.standing, [s.message for s in members], [s.clock for s in members]
+
+
+def _changed(job: _Job) -> questions.Changed:
+    messages = None if job.skipped else [stored.message for stored in job.members]
+    return questions.Changed(job.channel, job.thread, job.standing, messages)
 
 
 def _row(connection: Connection, job: _Job) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 import logging
 from sqlite3 import Connection
 
+from unbraid.search import entries
 from unbraid.store import conversations, fulltext
 from unbraid.triage import Settings
 from unbraid.triage.standing import RULES
@@ -10,7 +11,7 @@ from unbraid.triage.standing import RULES
 logger = logging.getLogger(__name__)
 
 _TABLES = {
-    "conversations": (RULES, conversations.rebuild),
+    "conversations": (f"{RULES}/{entries.VERSION}", conversations.rebuild),
     "search": (fulltext.VERSION, fulltext.rebuild),
 }
 _MESSAGES_WORTH_A_NOTE = 100_000

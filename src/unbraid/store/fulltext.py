@@ -1,23 +1,23 @@
 """The search index. What a person types is only ever words, never query syntax."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import islice
 from sqlite3 import Connection
 
+import Stemmer
+
+from unbraid.search.keywords import indexed, parse
 from unbraid.store import channels
 from unbraid.store.clock import UNDATED_BELOW
 from unbraid.store.messages import Stored, to_stored
+from unbraid.text.words import fold
 
 # Removing an entry needs the very text that was indexed, so change this with how that is made.
-VERSION = "1"
+VERSION = f"2/{Stemmer.version()}/{unicodedata.unidata_version}"
 
-# Scripts without spaces are indexed a character at a time, and searched as phrases.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_TERM = re.compile(r'"([^"]*)"|([^\s"]+)')
-_MOST_TERMS = 32
-# Ranking costs about a microsecond a match, so past this many only the newest are ranked.
-_MOST_RANKED = 10_000
 # An entry's rowid is the message's second, then its number. FTS5 walks rowids in order, so the
 # newest matches come first at no cost, in whatever order the messages arrived.
 _NUMBER_BITS = 29
@@ -30,7 +30,7 @@ def entries(channel: int, messages: Iterable[Stored]) -> list[Entry]:
     """What the index has, or is to have, for these messages as they now are."""
     label = f"c{channel}"
     return [
-        (_rowid(stored), _spaced(stored.message.text), _spaced(stored.message.author), label)
+        (_rowid(stored), indexed(stored.message.text), indexed(stored.message.author), label)
         for stored in messages
         if not stored.message.system
     ]
@@ -69,43 +69,28 @@ def purge(connection: Connection) -> None:
 def newest(
     connection: Connection, text: str, channel: int | None, limit: int, offset: int
 ) -> list[int]:
-    """The numbers of the messages that have every word and "quoted phrase", newest first."""
-    terms = _quoted(phrase or word for phrase, word in _TERM.findall(text))
+    """The numbers of the messages that have every term, newest first."""
+    terms = parse(text)
     if not terms:
         return []
-    query = f"{{text author}}: ({' '.join(terms)})"
+    phrases = [phrase for term in terms for phrase in (" ".join(term.stems), *term.symbols)]
+    query = "{text author}: (" + " ".join(f'"{phrase}"' for phrase in phrases if phrase) + ")"
     if channel is not None:
         query += f" AND channel: c{channel}"
-    return list(map(_number, _newest(connection, query, limit, offset)))
-
-
-def best(connection: Connection, words: Iterable[str], limit: int) -> list[int]:
-    """The numbers of the messages that have any of the words, best first by BM25."""
-    terms = _quoted(words)
-    if not terms:
-        return []
-    rare = [term for term in terms if not _newest(connection, term, 1, _MOST_RANKED)]
-    query = f"text: ({' OR '.join(rare or terms[:3])})"
-    oldest = _newest(connection, query, 1, 3 * _MOST_RANKED) or [0]
     rows = connection.execute(
-        "SELECT rowid FROM search WHERE search MATCH ? AND rowid > ? ORDER BY bm25(search) LIMIT ?",
-        (query, oldest[0], limit),
+        "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC", [query]
     )
-    return [_number(rowid) for (rowid,) in rows]
+    numbers = (_number(rowid) for (rowid,) in rows)
+    if exact := [term.exact for term in terms if term.exact]:
+        numbers = (number for number in numbers if _has_all(connection, number, exact))
+    with closing(rows):
+        return list(islice(numbers, offset, offset + limit))
 
 
-def _newest(connection: Connection, query: str, limit: int, offset: int) -> list[int]:
-    rows = connection.execute(
-        "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ? OFFSET ?",
-        (query, limit, offset),
-    )
-    return [rowid for (rowid,) in rows]
-
-
-def _quoted(terms: Iterable[str]) -> list[str]:
-    phrases = (re.sub(r'["\0]', " ", _spaced(term)) for term in dict.fromkeys(terms))
-    with_words = (phrase for phrase in phrases if any(map(str.isalnum, phrase)))
-    return [f'"{phrase}"' for phrase in islice(with_words, _MOST_TERMS)]
+def _has_all(connection: Connection, number: int, patterns: list[re.Pattern[str]]) -> bool:
+    query = "SELECT text, author FROM messages WHERE number = ?"
+    text, author = map(fold, connection.execute(query, [number]).fetchone())
+    return all(pattern.search(text) or pattern.search(author) for pattern in patterns)
 
 
 def _rowid(stored: Stored) -> int:
@@ -116,7 +101,3 @@ def _rowid(stored: Stored) -> int:
 
 def _number(rowid: int) -> int:
     return rowid & ((1 << _NUMBER_BITS) - 1)
-
-
-def _spaced(text: str) -> str:
-    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)

@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from unbraid.store import questions
+
 FORMAT = 2  # A store's `user_version`. `migrations.py` brings the earlier ones up to it.
 
 _FACTS = """
@@ -216,8 +218,8 @@ _DERIVED = """
             ON CONFLICT DO UPDATE SET messages = messages + (NOT new.system);
     END;
 
-    CREATE VIRTUAL TABLE search USING fts5 (
-        text, author, channel, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+    CREATE VIRTUAL TABLE search USING fts5 (  -- It is given stems. See fulltext.py.
+        text, author, channel, content = '', columnsize = 0, tokenize = 'ascii'
     );
     INSERT INTO search (search, rank) VALUES ('automerge', 0);
 """
@@ -226,7 +228,7 @@ _DERIVED = """
 def create_tables(connection: sqlite3.Connection) -> None:
     # One statement at a time, because `executescript` would end the transaction.
     statement = ""
-    for line in (_FACTS + _DECISIONS + _DERIVED).splitlines(keepends=True):
+    for line in (_FACTS + _DECISIONS + _DERIVED + questions.TABLES).splitlines(keepends=True):
         statement += line
         if sqlite3.complete_statement(statement):
             connection.execute(statement)

@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -12,6 +12,7 @@ from typing import Any, Self
 from unbraid.chat import Message, Thread, Time, seconds
 from unbraid.chat.timeline import position_of
 from unbraid.errors import UnbraidError
+from unbraid.search.searchable import Searchable, Shelf
 from unbraid.store import channels, clock, conversations, decisions, erasure, fulltext, queue
 from unbraid.store.channels import Channel
 from unbraid.store.database import Database
@@ -21,11 +22,11 @@ from unbraid.store.messages import BACKWARDS, IN_ORDER, LAST, ChannelTable, NotF
 from unbraid.store.opening import open_to_read, open_to_write
 from unbraid.store.overview import Overview, overview
 from unbraid.store.queue import Conversation, Pile, Queue
+from unbraid.store.shelf import Loaded
 from unbraid.store.team import Team
 from unbraid.triage import Settings, State
 
 _LARGEST_COUNT = 2**61
-_MATCHES_TRIED_FOR_EACH_SIMILAR = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Page:
     has_later: bool
 
 
-class Store:
+class Store(Searchable):
     """Placed messages, their triage state and people's decisions, in one SQLite file.
 
     Any number of threads can share one `Store`, and any number of processes one file.
@@ -65,6 +66,7 @@ class Store:
             else:
                 self.database = open_to_write(self.path, settings, resources, create=create)
             self._resources = resources.pop_all()
+        self._loaded: Loaded = path._loaded if isinstance(path, Store) else Loaded(self.database)
 
     def close(self) -> None:
         self._resources.close()
@@ -213,7 +215,7 @@ class Store:
     def search(
         self, text: str, channel: str | None = None, limit: int = 50, offset: int = 0
     ) -> list[Message]:
-        """The messages that have every word and "quoted phrase", newest first."""
+        """The messages that have every word, symbol and "quoted phrase", newest first."""
         with self.database.reading() as connection:
             number = _number(connection, channel)
             numbers = fulltext.newest(connection, text, number, _count(limit), _count(offset))
@@ -222,21 +224,8 @@ class Store:
         found.sort(key=lambda stored: (int(stored.clock), *position_of(stored)), reverse=True)
         return [stored.message for stored in found]
 
-    def similar(self, words: Iterable[str], limit: int = 20) -> list[Thread]:
-        """The answered or done conversations whose messages best match any of the words."""
-        with self.database.reading() as connection:
-            keys: dict[tuple[int, str], None] = {}
-            for number in fulltext.best(connection, words, limit * _MATCHES_TRIED_FOR_EACH_SIMILAR):
-                answered = connection.execute(
-                    "SELECT channel, thread FROM messages JOIN conversations "
-                    "USING (channel, thread) WHERE number = ? AND state IN ('answered', 'done')",
-                    (number,),
-                )
-                keys.update(dict.fromkeys(answered))
-                if len(keys) == limit:
-                    break
-            tables = [(channels.numbered(connection, number), id) for number, id in keys]
-            return [Thread(id, t.name, [s.message for s in t.thread(id)]) for t, id in tables]
+    def shelf(self) -> AbstractContextManager[Shelf]:
+        return self._loaded.shelf()
 
     def move(self, channel: str, id: str, thread: str | None, *, who: str = "") -> Action:
         """Put a message in a conversation, or in one of its own."""

@@ -30,7 +30,7 @@ def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
 
 def _section(thread: Thread) -> Iterator[str]:
     last_day = day(thread.messages[0].time)
-    facts = f"Thread {_escape(one_line(thread.id))} · {count(len(thread.messages), 'message')}"
+    facts = f"Thread {escape(one_line(thread.id))} · {count(len(thread.messages), 'message')}"
     yield f"## {title(thread.topic) or '(no text)'}\n"
     yield f"{facts} · {last_day}\n" if last_day else f"{facts}\n"
     for message in thread.messages:
@@ -41,26 +41,26 @@ def _section(thread: Thread) -> Iterator[str]:
         yield f"- {lead} {_body(message.text)}" if lead else f"- {_body(message.text)}"
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     text = printable(text)
     return _INLINE.sub(r"\\\g<0>", text) if _MAY_BE_INLINE.search(text) else text
 
 
 def title(text: str) -> str:
     """Chat text on one line, for a heading or for the middle of any other line."""
-    text = _escape(one_line(text)).strip()
+    text = escape(one_line(text)).strip()
     return f"{text[:-1]}\\#" if text.endswith("#") else text
 
 
 @lru_cache(maxsize=4096)
 def _author(name: str) -> str:
-    name = _escape(one_line(name)).strip()
+    name = escape(one_line(name)).strip()
     return f"**{name}**:" if name else ""
 
 
 def _body(text: str) -> str:
     # A backslash at the end of a line keeps the break, even after an empty line.
-    return "\\\n  ".join(map(line_start, _escape(text).strip().split("\n")))
+    return "\\\n  ".join(map(line_start, escape(text).strip().split("\n")))
 
 
 def line_start(line: str) -> str:

@@ -8,7 +8,6 @@ from unbraid.drafting import Draft, draft_reply, find_similar
 from unbraid.web.api import schemas
 from unbraid.web.api.schemas import IdsChannel
 from unbraid.web.dependencies import TheInbox
-from unbraid.writers.finetune import unaddressed
 
 router = APIRouter(tags=["Drafts"])
 
@@ -30,8 +29,5 @@ def write_draft(inbox: TheInbox, target: schemas.Target) -> Any:
 
 
 def text_to_edit(draft: Draft) -> str:
-    """The LLM's reply, or else the closest earlier answer without the name that it was sent to."""
-    if draft.reply is not None or not draft.similar:
-        return draft.reply or ""
-    closest = draft.similar[0]
-    return unaddressed(closest.answer, {name.casefold() for name in closest.thread.participants})
+    """The LLM's reply, or else an earlier answer that is sure to fit."""
+    return draft.reply or draft.suggestion or ""

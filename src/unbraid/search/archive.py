@@ -1,0 +1,64 @@
+"""Conversations in memory, made searchable."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+
+from unbraid.chat import ChannelInfo, Message, Thread, Time
+from unbraid.search.entries import NO_ANSWER, Asked, entries
+from unbraid.search.index import Index
+from unbraid.search.searchable import Channel, Searchable, Shelf
+from unbraid.search.terms import from_question
+from unbraid.triage import Row, Settings, rank
+
+
+class Archive(Searchable):
+    """Index the conversations once, and then ask as often as you like."""
+
+    def __init__(
+        self, threads: Iterable[Thread], settings: Settings | None = None, at: Time | None = None
+    ) -> None:
+        self._settings = settings or Settings()
+        self.threads = list(threads)
+        self._by_id = {(thread.channel, thread.id): thread for thread in self.threads}
+        infos = {t.channel: t.messages[-1].channel_info for t in self.threads}
+        self._channels = {
+            name: Channel(number, info or ChannelInfo())
+            for number, (name, info) in enumerate(infos.items())
+        }
+        self.rows = rank(self.threads, at=at, settings=self.settings)
+        self.index = Index().updated(list(entries(self._asked())))
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def shelf(self) -> AbstractContextManager[Shelf]:
+        return nullcontext(self)
+
+    def thread(self, channel: str, id: str) -> Thread:
+        return self._by_id[channel, id]
+
+    def channels(self) -> dict[str, Channel]:
+        return self._channels
+
+    def conversation(self, key: int) -> tuple[Row, Thread]:
+        row = self.rows[key]
+        return row, self.thread(row.channel, row.thread)
+
+    def places(self, keys: list[int]) -> list[tuple[str, str]]:
+        return [(self.rows[key].channel, self.rows[key].thread) for key in keys]
+
+    def _asked(self) -> Iterable[Asked]:
+        for key, row in enumerate(self.rows):
+            if row.question:
+                messages = self.thread(row.channel, row.thread).messages
+                yield Asked(
+                    key,
+                    self._channels[row.channel].number,
+                    from_question(messages, row.question, row.answer),
+                    NO_ANSWER if row.answer is None else confidence_of(row, messages),
+                )
+
+
+def confidence_of(row: Row, messages: Iterable[Message]) -> float:
+    return 1.0 if any(m.accepted and m.id == row.answer for m in messages) else 0.5

@@ -1,0 +1,107 @@
+"""Group the questions that ask the same thing, without comparing every pair."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unbraid.search.index import Index, Rows
+from unbraid.search.ranking import rarity
+from unbraid.text.vectors import Floats, Keys, scattered, sum_runs, unit, word_vectors
+
+SAME = 0.66  # The likeness from which two questions are one.
+_SHARE_OF_WORDS = 0.35
+_COMPARED_IN_FULL = 2048
+_BLOCK, _ROUNDS = 256, 8
+_SUMMED_AT_ONCE = 1024
+
+
+def groups(index: Index, rows: Rows) -> list[tuple[Rows, Floats]]:
+    """Each set of two or more of the rows that ask alike, and how typical of it each one is."""
+    facts = index.facts
+    rows = rows[facts["question_terms"][rows] > 0]
+    if len(rows) < 2:
+        return []
+    rows = rows[np.lexsort((facts["tiebreak"][rows], facts["asked_at"][rows]))]
+    keys, lengths = index.terms_of(rows, "question_terms")
+    distinct, places, having = np.unique(keys, return_inverse=True, return_counts=True)
+    terms = _term_vectors(distinct, rarity(having, len(rows)))
+    points = _points(terms, places, lengths)
+
+    leaders = np.arange(len(rows))
+    weights = np.linalg.norm(terms[:, 1], axis=1)
+    for order, size in _orders(distinct, weights, places, lengths):
+        _merge(points, leaders, order, size)
+    by_leader = np.argsort(leaders, kind="stable")
+    sets = np.split(by_leader, np.flatnonzero(np.diff(leaders[by_leader])) + 1)
+    return [(rows[s], points[s] @ points[s].mean(axis=0)) for s in sets if len(s) > 1]
+
+
+def likeness(first: list[int], second: list[int]) -> float:
+    """How nearly two questions, given as their keys, ask the same thing. 1 is word for word."""
+    if not first or not second:
+        return 0.0
+    keys = np.array(first + second, np.uint32)
+    terms = _term_vectors(keys, np.ones(len(keys)))
+    points = _points(terms, np.arange(len(keys)), np.array([len(first), len(second)]))
+    return float(points[0] @ points[1])
+
+
+def _term_vectors(keys: Keys, rarities: NDArray[np.float64]) -> Floats:
+    """Two for each term: its meaning, and one that is like that of no other term.
+
+    By meaning alone, questions about two brands of one thing would be the same question.
+    """
+    meanings, unknown = word_vectors().of(keys)
+    meanings += unknown[:, None] * scattered(keys)
+    meanings *= np.sqrt(rarities, dtype=np.float32)[:, None]
+    own = scattered(~keys) * np.linalg.norm(meanings, axis=1, keepdims=True)
+    return np.stack([meanings, own], axis=1)
+
+
+def _points(terms: Floats, places: Rows, lengths: Rows) -> Floats:
+    """A unit vector for each question, so that the product of two is their likeness."""
+    shares = np.sqrt([[1 - _SHARE_OF_WORDS], [_SHARE_OF_WORDS]], dtype=np.float32)
+    cuts = range(_SUMMED_AT_ONCE, len(lengths), _SUMMED_AT_ONCE)
+    ends = lengths.cumsum()[np.array(cuts, np.intp) - 1]
+    parts = zip(np.split(places, ends), np.split(lengths, cuts), strict=True)
+    points = [unit(sum_runs(terms[part], its_lengths)) * shares for part, its_lengths in parts]
+    return np.concatenate(points).reshape(len(lengths), -1)
+
+
+def _orders(keys: Keys, weights: Floats, places: Rows, lengths: Rows) -> Iterator[tuple[Rows, int]]:
+    """Orders in which alike questions tend to be neighbours, and how many to compare at once.
+
+    Each question draws two of its terms, the weighty ones more often, in a lottery that is the
+    same for all (weighted MinHash).
+    """
+    if len(lengths) <= _COMPARED_IN_FULL:
+        yield np.arange(len(lengths)), _COMPARED_IN_FULL
+        return
+    starts, random = lengths.cumsum() - lengths, np.random.default_rng(0)
+    for _ in range(_ROUNDS):
+        tickets = random.exponential(size=(2, len(keys))) / weights**2
+        yield np.lexsort(np.minimum.reduceat(tickets[:, places], starts, axis=1)), _BLOCK
+
+
+def _merge(points: Floats, leaders: Rows, order: Rows, size: int) -> None:
+    """Within each block, the question that is like the most others takes those into its group.
+
+    A member stays only while it is like its leader, so a chain of likenesses makes no group.
+    """
+    members = np.bincount(leaders, minlength=len(leaders))
+    order, successors = order[members[order] > 0], np.arange(len(leaders))
+    for block in np.split(order, range(size, len(order), size)):
+        here = points[block]
+        alike = here @ here.T >= SAME
+        linked = np.flatnonzero(alike.sum(axis=1) > 1)
+        block, alike = block[linked], alike[np.ix_(linked, linked)]
+        free = np.ones(len(block), np.bool_)
+        for leader in np.lexsort((-alike.sum(axis=1), -members[block])):
+            if free[leader]:
+                successors[block[alike[leader] & free]] = block[leader]
+                free &= ~alike[leader]
+    moved = np.flatnonzero(successors[leaders] != leaders)
+    taken_by = successors[leaders[moved]]
+    stays = np.einsum("qd,qd->q", points[moved], points[taken_by]) >= SAME - 0.05
+    leaders[moved] = np.where(stays, taken_by, moved)
