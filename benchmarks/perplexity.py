@@ -15,8 +15,8 @@ from unbraid.evaluation.corpus import read_labelled
 from unbraid.evaluation.run import predict
 from unbraid.evaluation.scores import score
 from unbraid.llm.local_transcript import Transcript
-from unbraid.methods.perplexity import RULES, Perplexity
-from unbraid.topics import DEFAULT_SHORT_PROMPT, SHORT_PROMPTS, topic_words
+from unbraid.methods.perplexity import DEFAULT_SHORT_PROMPT, RULES, Perplexity
+from unbraid.topics import SHORT_PROMPTS, topic_words
 
 REREAD_EVERY = 40
 

@@ -1,5 +1,6 @@
 """Topic words, which stand in for the earlier part of a long conversation in a short prompt."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -8,9 +9,11 @@ from typing import Any
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError, require_extra
+from unbraid.text.stems import terms_of
+from unbraid.text.words import words
 
-SHORT_PROMPTS = ("nmf", "lda", "entities", "none")
-DEFAULT_SHORT_PROMPT = "nmf"
+SHORT_PROMPTS = ("keywords", "nmf", "lda", "entities", "none")
+DEFAULT_SHORT_PROMPT = "keywords"
 ENTITY_MODEL = "dslim/bert-base-NER"
 
 _WORDS = 6
@@ -18,6 +21,7 @@ _TOPICS = 2
 # What a conversation is about is settled early, so these bound the work without much loss.
 MESSAGES_READ = 48
 _CHARACTERS_READ = 400
+_LINK = re.compile(r"https?://\S+")
 _WORD = r"\b[^\W\d_][\w.+-]{1,28}\w\b"
 
 
@@ -26,6 +30,8 @@ def check_short_prompt(kind: str) -> None:
         raise UnbraidError(
             f'There is no short prompt "{kind}". Choose from {", ".join(SHORT_PROMPTS)}.'
         )
+    if kind in ("nmf", "lda"):
+        require_extra("topics", f"--short-prompt {kind}")
 
 
 def topic_words(messages: Sequence[Message], kind: str = DEFAULT_SHORT_PROMPT) -> list[str]:
@@ -35,9 +41,28 @@ def topic_words(messages: Sequence[Message], kind: str = DEFAULT_SHORT_PROMPT) -
         return []
     texts = [message.text[:_CHARACTERS_READ] for message in messages[:MESSAGES_READ]]
     # People name each other all the time, which says nothing of the subject.
-    names = {message.author.lower() for message in messages}
-    words = _entities(texts) if kind == "entities" else _main_topic(texts, kind)
-    return [word for word in words if word.lower() not in names][:_WORDS]
+    authors = {message.author for message in messages}
+    if kind == "keywords":
+        return _keywords(texts, {word for author in authors for word in words(author)})[:_WORDS]
+    names = {author.lower() for author in authors}
+    found = _entities(texts) if kind == "entities" else _main_topic(texts, kind)
+    return [word for word in found if word.lower() not in names][:_WORDS]
+
+
+def _keywords(texts: list[str], names: set[str]) -> list[str]:
+    """The words that are in the most messages, and of those the earliest first."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for text in texts:
+        terms = {}
+        for word in words(_LINK.sub(" ", text)):
+            if len(word) > 1 and word not in names and not word.isdigit():
+                # A word gives its stem. A run of an unspaced script gives several pairs.
+                found = terms_of(word)
+                terms |= {term: word if len(found) == 1 else term for term in found}
+        counts.update(terms.keys())
+        spellings = terms | spellings
+    return [spellings[term] for term, _ in counts.most_common()]
 
 
 def _main_topic(texts: list[str], kind: str) -> list[str]:
@@ -60,8 +85,8 @@ def _main_topic(texts: list[str], kind: str) -> list[str]:
         warnings.filterwarnings("ignore", "invalid value encountered in sqrt", RuntimeWarning)
         shares = model.fit_transform(weights).sum(axis=0)
     topic = model.components_[(shares * model.components_.sum(axis=1)).argmax()]
-    words: list[str] = vectorizer.get_feature_names_out()[(-topic).argsort(kind="stable")].tolist()
-    return words
+    ranked: list[str] = vectorizer.get_feature_names_out()[(-topic).argsort(kind="stable")].tolist()
+    return ranked
 
 
 def _entities(texts: list[str]) -> list[str]:

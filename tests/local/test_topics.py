@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from unbraid import Message, UnbraidError
@@ -10,17 +12,29 @@ CHAT = [
 ]
 
 
-@pytest.mark.parametrize("kind", ["nmf", "lda"])
+@pytest.mark.parametrize("kind", ["keywords", "nmf", "lda"])
 def test_topic_words_name_the_subject_and_not_the_people(kind):
     words = topic_words(CHAT, kind)
     assert {"printer", "queue"} <= set(words)
     assert not {"marisol", "quillon", "the"} & set(words)
 
 
-@pytest.mark.parametrize("kind", ["nmf", "lda"])
+@pytest.mark.parametrize("kind", ["keywords", "nmf", "lda"])
 def test_chat_with_hardly_a_word_is_no_error(kind):
     assert topic_words([Message(""), Message("is it? :)")], kind) == []
     assert topic_words([Message("wifi")], kind) == ["wifi"]
+
+
+def test_the_default_needs_no_extra_and_the_papers_kinds_name_theirs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    assert topic_words(CHAT)[:3] == ["printer", "queue", "jams"]
+    with pytest.raises(UnbraidError, match=r"unbraid\[topics\]"):
+        topic_words(CHAT, "nmf")
+
+
+def test_keywords_are_found_in_other_scripts_and_not_in_links():
+    chat = [Message("принтер не печатает https://example.org/принтер/x"), Message("印刷 принтера?")]
+    assert topic_words(chat) == ["принтер", "печатает", "印刷"]
 
 
 def test_an_unknown_kind_lists_the_known_ones():

@@ -6,8 +6,8 @@ import click
 
 from unbraid.cli.input_options import input_options
 from unbraid.cli.progress import show_progress
-from unbraid.methods.perplexity import DEFAULT_MODEL, RULES, Perplexity
-from unbraid.topics import DEFAULT_SHORT_PROMPT, SHORT_PROMPTS
+from unbraid.methods.perplexity import DEFAULT_MODEL, DEFAULT_SHORT_PROMPT, RULES, Perplexity
+from unbraid.topics import SHORT_PROMPTS
 
 
 @click.command("fit-threshold", context_settings={"show_default": True})

@@ -22,7 +22,7 @@ from unbraid.methods.choose import METHOD_NAMES, asks_an_llm, load_method
 from unbraid.methods.perplexity import RULES
 from unbraid.methods.prompts import WORDINGS
 from unbraid.methods.settings import MethodSettings
-from unbraid.topics import DEFAULT_SHORT_PROMPT, SHORT_PROMPTS
+from unbraid.topics import SHORT_PROMPTS
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
@@ -68,7 +68,7 @@ _OPTIONS = (
     click.option(
         "--short-prompt",
         type=click.Choice(SHORT_PROMPTS),
-        help=f"How a long thread's topic words are found.  [default: {DEFAULT_SHORT_PROMPT}]",
+        help="How topic words are found.  [default: keywords for drafts, nmf for perplexity]",
     ),
 )
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Method, Stretch
-from unbraid.topics import DEFAULT_SHORT_PROMPT, check_short_prompt
+from unbraid.topics import check_short_prompt
 
 if TYPE_CHECKING:
     from unbraid.methods.perplexity.open_threads import OpenThreads
 
 RULES = ("conditional", "paper")
+DEFAULT_SHORT_PROMPT = "nmf"  # The paper's, and the one that the shipped thresholds were fitted on.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 # In Ubuntu's training logs, 97% of replies go to one of the 8 threads last active in 30 messages.
@@ -53,8 +54,8 @@ class Perplexity(Method):
             )
         if threshold is not None and math.isnan(threshold):
             raise UnbraidError("The perplexity threshold must be a number.")
-        check_short_prompt(short_prompt)
         self.model = LocalModel(local_llm or DEFAULT_MODEL)
+        check_short_prompt(short_prompt)
         self.rule = rule
         self._given_threshold = threshold
         self._short_prompt = short_prompt
