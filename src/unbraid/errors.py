@@ -5,6 +5,7 @@ from importlib.util import find_spec
 _MODULES_OF_EXTRA = {
     "train": ("torch", "onnx", "onnxscript", "huggingface_hub", "tokenizers"),
     "local": ("torch", "transformers", "peft", "accelerate"),
+    "topics": ("sklearn",),
     "parquet": ("pyarrow",),
     "mcp": ("mcp",),
     "buckets": ("fsspec",),
