@@ -11,6 +11,12 @@ from unbraid.cli.progress import show_progress
 from unbraid.output import choose_format
 from unbraid.text.safe import printable
 
+_TITLES = {
+    "placed_right": "placed right",
+    "one_to_one": "one-to-one",
+    "parent_found": "true parent found",
+}
+
 
 @click.command("train")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
@@ -27,7 +33,7 @@ from unbraid.text.safe import printable
 @click.option(
     "--new-words",
     is_flag=True,
-    help="Distil word vectors from MiniLM and this chat, instead of taking the bundled model's.",
+    help="Distil word vectors from multilingual MiniLM, instead of taking the bundled ones.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @input_options
@@ -47,11 +53,12 @@ def command(paths: tuple[str, ...], output: Path, reading: dict[str, Any], **set
     click.echo(f"On held-back messages, before ({printable(start)}) and after:")
     for name, after in outcome.after.items():
         before = outcome.before[name]
-        click.echo(
-            f"  {printable(name)}, {after.messages:,} messages: "
-            f"placed right {before.placed_right:.1%} -> {after.placed_right:.1%}, "
-            f"one-to-one {before.one_to_one:.1%} -> {after.one_to_one:.1%}"
+        changes = ", ".join(
+            f"{title} {getattr(before, field):.1%} -> {getattr(after, field):.1%}"
+            for field, title in _TITLES.items()
+            if getattr(after, field) is not None
         )
+        click.echo(f"  {printable(name)}, {after.messages:,} messages: {changes}")
     if outcome.improved:
         click.echo(f"The new model is better. Use it with --model {output}")
     else:

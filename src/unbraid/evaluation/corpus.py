@@ -1,7 +1,7 @@
 """Read labelled chat: annotated IRC logs, `thread` fields, or an export's own replies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +23,25 @@ class LabelledLog:
     scored: list[int]  # Indices of the labelled part. Context can have labels too.
     links: set[Link]  # True parents, where the labels name them.
     partial: bool  # Only what the source happens to link is labelled.
+    # Messages that only single replies tie together, as in Discord. Their label names a chain of
+    # replies, which says nothing of where a conversation starts or ends.
+    chained: set[int] = field(default_factory=set)
+    given: set[int] = field(default_factory=set)  # Messages whose reply link a method may see.
 
     @property
-    def replies_only(self) -> bool:
-        """Whether single replies are linked, as in Discord, and no conversation is known whole."""
-        return self.partial and bool(self.links)
+    def whole(self) -> list[int]:
+        """The scored messages whose conversation is known."""
+        return [index for index in self.scored if index not in self.chained]
 
     def unlabelled(self) -> list[Message]:
-        """The messages as a method may see them: with no label, link or topic."""
-        return [
-            Message(m.text, m.author, m.time, m.id, m.channel, m.system, m.bot)
+        """The messages as a method may see them: with no label or topic, and no link not given."""
+        messages = [
+            Message(m.text, m.author, m.time, m.id, m.channel, m.system, m.bot, person=m.person)
             for m in self.messages
         ]
+        for index in self.given:
+            messages[index].reply_to = self.messages[index].reply_to
+        return messages
 
 
 def log_name(file_name: str) -> str:
@@ -107,7 +114,11 @@ def _self_labelled_log(name: str, messages: list[Message]) -> LabelledLog:
     scored = _label(messages, groups | {link for link in replies if link[0] not in grouped})
     # Slack's links all point at a thread's root, which says nothing of the parent.
     names_parents = not {reply for reply, _ in replies}.isdisjoint(p for _, p in replies)
-    return LabelledLog(name, messages, scored, replies if names_parents else set(), partial)
+    if not names_parents:
+        return LabelledLog(name, messages, scored, set(), partial)
+    known = {messages[index].label for index in grouped}
+    chained = {index for index in scored if messages[index].label not in known}
+    return LabelledLog(name, messages, scored, replies, partial, chained)
 
 
 def _label(messages: list[Message], links: set[Link]) -> list[int]:

@@ -19,6 +19,7 @@ def load_method(
     name: str = "model",
     *,
     model: str | Path | None = None,
+    granularity: float = 0.0,
     workers: int = 1,
     cluster: str | None = None,
     llm: "str | LLM | None" = None,
@@ -54,6 +55,7 @@ def load_method(
         _refuse(
             "does not apply to --method perplexity, which runs --local-llm in one process",
             model=model,
+            granularity=granularity or None,
             cluster=cluster,
             workers=None if workers == 1 else workers,
         )
@@ -91,7 +93,7 @@ def load_method(
     else:
         from unbraid.methods.model import Model
 
-        method = Model(model, workers=workers, cluster=cluster)
+        method = Model(model, granularity=granularity, workers=workers, cluster=cluster)
     if name in _LLM_METHODS:
         settings = _given(prompts=instructions, window=llm_window, share=llm_share)
         method = _llm_method(name)(chat_llm, method, **settings)

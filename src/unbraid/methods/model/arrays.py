@@ -1,11 +1,13 @@
 """Array lookups that the features share."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Features = Iterator[tuple[str, Array]]  # Each with the name by which a model's file asks for it.
 
 NOWHERE = -1
 _ROW_BITS = 24

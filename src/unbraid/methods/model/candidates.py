@@ -8,15 +8,8 @@ from unbraid.methods.model.exchanges import Exchanges
 from unbraid.methods.model.mentions import Mentions
 from unbraid.methods.model.overlap import Overlap
 from unbraid.methods.model.timeline import Timeline
-from unbraid.methods.model.transcript import CANDIDATES, WINDOW
 
 _DISTANCE_BITS = 7
-
-
-def _window_of(values: Array, rows: Array) -> Array:
-    """result[n, d - 1] is values[rows[n] - d]."""
-    backwards = np.concatenate([values[::-1], np.zeros(WINDOW, dtype=values.dtype)])
-    return sliding_window_view(backwards, WINDOW)[len(values) - rows]
 
 
 def choose_candidates(
@@ -24,26 +17,34 @@ def choose_candidates(
 ) -> Array:
     """How far back each scored row's candidates are. 0 is the row itself, or no candidate."""
     rows = timeline.scored
-    distance = np.arange(1, WINDOW + 1, dtype=np.int16)
+    window, count = timeline.windows.parents, timeline.windows.candidates
+    distance = np.arange(1, window + 1, dtype=np.int16)
+
+    def window_of(values: Array) -> Array:
+        """result[n, d - 1] is values[rows[n] - d]."""
+        backwards = np.concatenate(
+            [values[::-1], np.zeros(window)], dtype=np.int16, casting="unsafe"
+        )
+        return sliding_window_view(backwards, window)[len(values) - rows]
 
     def own(people: Array) -> Array:
         return people[rows, None].astype(np.int16)
 
     def not_yet(pointers: Array) -> Array:
-        steps = np.where(pointers == NOWHERE, WINDOW, pointers - timeline.rows)
-        return _window_of(steps.astype(np.int16), rows) >= distance
+        steps = np.where(pointers == NOWHERE, window, pointers - timeline.rows)
+        return window_of(steps) >= distance
 
     latest = not_yet(timeline.successor)
     latest_two = not_yet(timeline.second_successor)
 
-    author = _window_of(timeline.author.astype(np.int16), rows)
+    author = window_of(timeline.author)
     by_author = author == own(timeline.author)
     by_named = (author == own(mentions.first)) | (author == own(mentions.second))
     by_partner = author == own(exchanges.last_addressee)
     by_partner |= author == own(exchanges.last_addresser)
     by_partner |= author == own(exchanges.next_addressee)
     by_partner |= author == own(exchanges.next_addresser)
-    to_author = _window_of(mentions.first.astype(np.int16), rows) == own(timeline.author)
+    to_author = window_of(mentions.first) == own(timeline.author)
 
     priority = np.minimum(overlap.shared[rows, 1:] >> 3, 24).astype(np.uint8)
     priority += (70 - 9 * np.log2(distance)).astype(np.uint8)
@@ -58,9 +59,9 @@ def choose_candidates(
         (22, to_author),
     ):
         priority += holds.view(np.uint8) * np.uint8(points)
-    ranked = priority.astype(np.int32) << _DISTANCE_BITS | WINDOW - distance
-    ranked *= distance <= timeline.reach[:, None].clip(0, WINDOW).astype(np.int16)
-    best = np.sort(ranked, axis=1)[:, : -CANDIDATES - 2 : -1]
-    distances = np.roll(np.where(best > 0, WINDOW - (best & (1 << _DISTANCE_BITS) - 1), 0), 1, 1)
+    ranked = priority.astype(np.int32) << _DISTANCE_BITS | window - distance
+    ranked *= distance <= timeline.reach[:, None].clip(0, window).astype(np.int16)
+    best = np.sort(ranked, axis=1)[:, : -count - 2 : -1]
+    distances = np.roll(np.where(best > 0, window - (best & (1 << _DISTANCE_BITS) - 1), 0), 1, 1)
     distances[:, 0] = 0
     return distances.astype(np.int64)

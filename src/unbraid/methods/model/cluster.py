@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from importlib.metadata import version
 
 from distributed import Client
 
 from unbraid.errors import UnbraidError
+from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.scorer import Chances, score
 from unbraid.methods.model.transcript import Transcript
 
@@ -23,7 +26,7 @@ _PATIENCE_SECONDS = 1
 class Cluster:
     """A job has no side effects, so Dask may run it again when its worker dies."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, model: ModelFile, address: str) -> None:
         self._address = address
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -39,11 +42,15 @@ class Cluster:
                 raise ImportError(f"a worker has unbraid {min(others)}, not {_release()}")
             self._loop = self._client.sync(_running_loop)
             self.backlog = 2 * sum(self._client.nthreads().values()) + 1
+            # As a job and not scattered, so that the scheduler can give it to a new worker.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._model = self._client.submit(copy, model, pure=False)
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
+    def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
         with self._explaining_failures():
             # Without pure=False, Dask would hash every job to share the results of equal ones.
-            job = self._client.submit(score, network, transcripts, pure=False)
+            job = self._client.submit(score, self._model, transcripts, pure=False)
             # Not `Client.get_executor`, whose futures never end if fetching their result fails.
             fetching = self._client.gather(job, asynchronous=True)
             scores = asyncio.run_coroutine_threadsafe(fetching, self._loop)

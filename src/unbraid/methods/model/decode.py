@@ -23,6 +23,15 @@ class Option(NamedTuple):
     confidence: float
 
 
+def with_granularity(chances: Chances, granularity: float) -> Chances:
+    """Add to the log-odds that each message starts a conversation."""
+    if not granularity:
+        return chances
+    weights = chances.probabilities.astype(np.float64)
+    weights[:, 0] *= math.exp(granularity)
+    return Chances(chances.distances, weights / weights.sum(axis=1, keepdims=True))
+
+
 def tallies(stretch: Stretch, chances: Chances) -> Iterator[tuple[int, Tally]]:
     """Sum each undecided message's links by conversation. Link it before taking the next."""
     rows, slots = np.nonzero(chances.probabilities >= _LEAST_CHANCE)

@@ -6,11 +6,11 @@ import numpy as np
 
 from unbraid.methods.model.arrays import NOWHERE, Array, Events, hashed
 from unbraid.methods.model.timeline import Timeline
-from unbraid.methods.model.tokens import FIRST_BYTES, Tokens
-from unbraid.methods.model.transcript import WINDOW
+from unbraid.methods.model.tokens import FIRST_BYTES, Tokens, is_among
 
 NOBODY = -1
 _WHOLE_NAME, _FIRST_NAME, _INITIAL_LETTERS = 3, 2, 1
+_STEM_LETTERS = 4
 _FILTER_SIZE = 1 << 16
 
 
@@ -30,9 +30,7 @@ class Mentions:
 def find_mentions(timeline: Timeline) -> Mentions:
     words, size = timeline.words, len(timeline.rows)
     position = words.position
-    opens_with_comma = (position == 0) & np.isin(
-        words.codes[words.start + words.length], [ord(mark) for mark in ":,>：、"]
-    )
+    opens_with_comma = (position == 0) & is_among(words.next_code, ":,>：、")
     marked = opens_with_comma | (words.codes[words.start - 1] == ord("@"))
     word, person, clarity = _matches(timeline, marked)
     row = words.row[word]
@@ -63,6 +61,26 @@ def find_mentions(timeline: Timeline) -> Mentions:
     )
     _add_reply_links(mentions, timeline)
     return mentions
+
+
+def find_hints(timeline: Timeline) -> Array:
+    """By row, someone else whose name begins as one of its words does, or NOBODY.
+
+    That finds short first names, and names with an ending for case, but also some plain words.
+    """
+    words, names = timeline.words, timeline.names
+    stems = hashed(names.packed & FIRST_BYTES[_STEM_LETTERS])
+    lead = names.first[:-1]
+    usable = (names.counts > 0) & (np.append(names.length + names.unspaced, 0)[lead] > 2)
+    aliases = np.where(usable, np.append(stems, 0)[lead], NOWHERE)
+    keys = hashed(words.packed & FIRST_BYTES[_STEM_LETTERS])
+    word, spoke = _last_speakers(timeline, aliases, keys, True)
+    row, person = words.row[word], timeline.author[spoke]
+    other = (spoke != NOWHERE) & (person != timeline.author[row])
+    rows, firsts = np.unique(row[other], return_index=True)
+    hints = np.full(len(timeline.rows), NOBODY)
+    hints[rows] = person[other][firsts]
+    return hints
 
 
 def _matches(timeline: Timeline, marked: Array) -> tuple[Array, Array, Array]:
@@ -120,7 +138,7 @@ def _initials(tokens: Tokens) -> Array:
 
 def _add_reply_links(mentions: Mentions, timeline: Timeline) -> None:
     """A reply made with the app's own button addresses its target as clearly as "ana:" does."""
-    rows = np.flatnonzero((timeline.links > 0) & (timeline.links <= WINDOW))
+    rows = np.flatnonzero((timeline.links > 0) & (timeline.links <= timeline.windows.parents))
     target = timeline.author[rows - timeline.links[rows]]
     other = target != timeline.author[rows]
     rows = rows[other]

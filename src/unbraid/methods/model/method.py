@@ -1,5 +1,6 @@
 """A small network over features of each message and its likely parents."""
 
+import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -10,12 +11,13 @@ from pathlib import Path
 
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Batch, Method, Stretch
-from unbraid.methods.model.decode import Option, Tally, calibration_table, tallies
+from unbraid.methods.model.decode import Option, Tally, calibration_table, tallies, with_granularity
 from unbraid.methods.model.file import ModelFile, damaged
-from unbraid.methods.model.scorer import Chances, open_session, score
-from unbraid.methods.model.transcript import HISTORY, LOOK_AHEAD, Transcript, transcribe
+from unbraid.methods.model.scorer import Chances, score
+from unbraid.methods.model.transcript import Transcript, transcribe
 from unbraid.methods.model.workers import Workers, start_workers
 
+MOST_GRANULARITY = 10
 _CHANCE_STEPS = 1000
 _chance = itemgetter(0)
 
@@ -24,27 +26,57 @@ _Job = tuple[list[tuple[Stretch, Transcript]], Callable[[], Chances]]
 
 
 class Model(Method):
-    """The bundled model, or one made by `unbraid train`."""
+    """The bundled model, or one made by `unbraid train`.
 
-    history = HISTORY
-    look_ahead = LOOK_AHEAD
+    A positive `granularity` gives more and smaller conversations, and a negative one fewer.
+    """
+
     batch_size = 4096
 
     def __init__(
         self,
         path: str | Path | ModelFile | None = None,
         *,
+        granularity: float = 0.0,
         workers: int = 1,
         cluster: str | None = None,
     ) -> None:
-        file = path if isinstance(path, ModelFile) else ModelFile.load(path)
-        self._network = file.network
+        if not abs(granularity) <= MOST_GRANULARITY:
+            raise UnbraidError(
+                f"--granularity must be from -{MOST_GRANULARITY} to {MOST_GRANULARITY}. "
+                "Try 1 for more and smaller conversations, or -1 for fewer."
+            )
+        self.file = file = path if isinstance(path, ModelFile) else ModelFile.load(path)
         try:
-            open_session(file.network)
+            score(file, [Transcript(["a"], ["b"], [0], [0], 0, 1)])
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise damaged(str(path), error) from error
+        self.granularity = float(granularity)
+        self._windows = file.design.windows
+        self.history, self.look_ahead = self._windows.history, self._windows.look_ahead
         self._confidence = calibration_table(file.slope, file.offset, _CHANCE_STEPS)
         self._where = workers, cluster
+
+    @property
+    def identity(self) -> str:
+        """A digest of the weights and settings: equal for two methods that place chat alike.
+
+        It starts with "bundled:" for the bundled model with no setting changed.
+        """
+        described = f"{self.file.digest} {self.granularity + 0.0}"
+        digest = hashlib.sha256(described.encode()).hexdigest()[:32]
+        return f"bundled:{digest}" if self.file.bundled and not self.granularity else digest
+
+    def with_granularity(self, granularity: float) -> "Model":
+        """The same model at another setting."""
+        workers, cluster = self._where
+        return Model(self.file, granularity=granularity, workers=workers, cluster=cluster)
+
+    def chances(self, stretch: Stretch) -> Iterator[tuple[Stretch, Chances]]:
+        """The stretch in pieces, each with the network's scores before any granularity."""
+        for piece in self._pieces(stretch):
+            scored = score(self.file, [transcribe(piece, self._windows)])
+            yield piece, self._rows_of(piece, scored)
 
     def place(self, stretch: Stretch) -> None:
         self._link(self._tallies(stretch), stretch)
@@ -71,18 +103,18 @@ class Model(Method):
 
     @cached_property
     def _workers(self) -> Workers:
-        return start_workers(*self._where)
+        return start_workers(self.file, *self._where)
 
     def _start(self, batch: Batch) -> Iterator[_Job]:
         # Many small channels share a job, since each job has a fixed cost.
         parts, rows = [], 0
         pieces = [piece for stretch in batch for piece in self._pieces(stretch)]
         for piece in pieces:
-            transcript = transcribe(piece)
+            transcript = transcribe(piece, self._windows)
             parts.append((piece, transcript))
             rows += len(transcript.texts)
             if rows >= self.batch_size or piece is pieces[-1]:
-                yield parts, self._workers.submit(self._network, [part for _, part in parts])
+                yield parts, self._workers.submit([part for _, part in parts])
                 parts, rows = [], 0
 
     def _pieces(self, stretch: Stretch) -> Iterator[Stretch]:
@@ -92,15 +124,20 @@ class Model(Method):
 
     def _finish(self, batch: Batch, jobs: list[_Job]) -> Batch:
         for parts, wait_for_scores in jobs:
-            chances, offset = wait_for_scores(), 0
+            chances, offset = with_granularity(wait_for_scores(), self.granularity), 0
             for stretch, transcript in parts:
-                self._link(tallies(stretch, chances.of(stretch, offset)), stretch)
+                self._link(tallies(stretch, self._rows_of(stretch, chances, offset)), stretch)
                 offset += transcript.stop - transcript.start
         return batch
 
+    def _rows_of(self, stretch: Stretch, chances: Chances, offset: int = 0) -> Chances:
+        """Those of a stretch's new messages. The rows of its transcript begin at `offset`."""
+        context = min(stretch.start, self._windows.network_context)
+        return chances.rows(offset + context, stretch.stop - stretch.start)
+
     def _tallies(self, stretch: Stretch) -> Iterator[tuple[int, Tally]]:
-        for piece in self._pieces(stretch):
-            yield from tallies(piece, score(self._network, [transcribe(piece)]).of(piece))
+        for piece, chances in self.chances(stretch):
+            yield from tallies(piece, with_granularity(chances, self.granularity))
 
     def _link(self, tallied: Iterator[tuple[int, Tally]], stretch: Stretch) -> None:
         for index, tally in tallied:

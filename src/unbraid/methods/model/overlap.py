@@ -5,7 +5,6 @@ import numpy as np
 from unbraid.methods.model.arrays import Array, Events, hashed
 from unbraid.methods.model.timeline import Timeline
 from unbraid.methods.model.tokens import FIRST_BYTES
-from unbraid.methods.model.transcript import WINDOW
 
 _STEM_LETTERS = 5
 _USES_FOLLOWED = 6  # A word that has had more uses than this lately says little.
@@ -16,6 +15,7 @@ class Overlap:
 
     def __init__(self, timeline: Timeline, is_name: Array) -> None:
         words, size = timeline.words, len(timeline.rows)
+        self._window = window = timeline.windows.parents
         useful = ~is_name & (words.length > 1)
         stems = words.packed[useful] & FIRST_BYTES[_STEM_LETTERS]
         # The key carries the stem's length in its low bits, since longer words tend to be rarer.
@@ -28,19 +28,19 @@ class Overlap:
         for back in range(1, _USES_FOLLOWED + 1):
             repeat = repeat[earlier_uses[repeat] >= back]
             distance = row[repeat] - row[repeat - back]
-            repeat, distance = repeat[distance <= WINDOW], distance[distance <= WINDOW]
-            cells.append(row[repeat] * (WINDOW + 1) + distance)
+            repeat, distance = repeat[distance <= window], distance[distance <= window]
+            cells.append(row[repeat] * (window + 1) + distance)
             weights.append(weight[repeat].astype(np.int16))
-        shared = np.zeros(size * (WINDOW + 1), dtype=np.int16)
+        shared = np.zeros(size * (window + 1), dtype=np.int16)
         np.add.at(shared, np.concatenate(cells), np.concatenate(weights))
 
         # shared[i, d] weighs the words that row i has in common with row i - d.
-        self.shared: Array = shared.reshape(size, WINDOW + 1)
+        self.shared: Array = shared.reshape(size, window + 1)
         self.weight = np.bincount(row, weight, size)
         self.new_words = np.bincount(row[earlier_uses == 0], minlength=size)
 
     def between(self, later: Array, earlier: Array) -> Array:
         """What two rows share, in either order, or 0 if one is missing or they are far apart."""
         distance = np.abs(later - earlier)
-        distance *= (distance <= WINDOW) & (np.minimum(later, earlier) >= 0)
-        return self.shared.ravel().take(np.maximum(later, earlier) * (WINDOW + 1) + distance)
+        distance *= (distance <= self._window) & (np.minimum(later, earlier) >= 0)
+        return self.shared.ravel().take(np.maximum(later, earlier) * (self._window + 1) + distance)

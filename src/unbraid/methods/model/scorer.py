@@ -3,10 +3,10 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from unbraid.methods.base import Stretch
 from unbraid.methods.model.arrays import Array
+from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import Inputs, make_inputs
-from unbraid.methods.model.transcript import Transcript, leading_rows
+from unbraid.methods.model.transcript import Transcript
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -18,11 +18,9 @@ class Chances(NamedTuple):
     distances: Array
     probabilities: Array
 
-    def of(self, stretch: Stretch, offset: int = 0) -> "Chances":
-        """The rows of a stretch's new messages. Those of its transcript begin at `offset`."""
-        start = offset + leading_rows(stretch)
-        rows = slice(start, start + stretch.stop - stretch.start)
-        return Chances(self.distances[rows], self.probabilities[rows])
+    def rows(self, start: int, count: int) -> "Chances":
+        chosen = slice(start, start + count)
+        return Chances(self.distances[chosen], self.probabilities[chosen])
 
 
 @lru_cache(maxsize=2)
@@ -44,5 +42,5 @@ def run_network(network: bytes, inputs: Inputs) -> Chances:
     return Chances(inputs.distances, probabilities)
 
 
-def score(network: bytes, transcripts: list[Transcript]) -> Chances:
-    return run_network(network, make_inputs(transcripts))
+def score(model: ModelFile, transcripts: list[Transcript]) -> Chances:
+    return run_network(model.network, make_inputs(transcripts, model.design, model.lexicon))

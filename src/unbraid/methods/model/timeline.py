@@ -6,8 +6,9 @@ from itertools import chain
 import numpy as np
 
 from unbraid.methods.model.arrays import NOWHERE, Array, Events
+from unbraid.methods.model.design import Windows
 from unbraid.methods.model.tokens import tokenize
-from unbraid.methods.model.transcript import FORESIGHT, MEMORY, NO_TIME, Transcript
+from unbraid.methods.model.transcript import ID_MARK, NO_TIME, Transcript
 
 _PACE_ROWS = 32
 _LONGEST_NAME = 64
@@ -19,27 +20,32 @@ class Timeline:
     That keeps channels apart, and makes a row's score the same wherever its batch begins.
     """
 
-    def __init__(self, transcripts: Sequence[Transcript]) -> None:
+    def __init__(self, transcripts: Sequence[Transcript], windows: Windows) -> None:
+        self.windows = windows
         sizes = np.array([len(transcript.texts) for transcript in transcripts])
         ends = sizes.cumsum()
         starts = ends - sizes
         self.rows = rows = np.arange(ends[-1])
-        self.floor = np.maximum(rows - MEMORY, starts.repeat(sizes))
-        self.ceiling = np.minimum(rows + FORESIGHT, ends.repeat(sizes) - 1)
+        self.floor = np.maximum(rows - windows.memory, starts.repeat(sizes))
+        self.ceiling = np.minimum(rows + windows.foresight, ends.repeat(sizes) - 1)
 
         # The rows that the network gets, and how many of its rows precede each in its transcript.
         wanted = [np.arange(transcript.start, transcript.stop) for transcript in transcripts]
         self.scored = np.concatenate([part + at for part, at in zip(wanted, starts, strict=True)])
         self.reach = np.concatenate([np.arange(len(part)) for part in wanted])
 
-        self.words = tokenize(list(chain.from_iterable(t.texts for t in transcripts)))
+        texts = list(chain.from_iterable(t.texts for t in transcripts))
+        self.words = tokenize(texts)
+        first_letters = np.array(texts, dtype="U1").view(np.uint32)
+        lowered = self.words.codes[self.words.text_starts[:-1]]
+        self.capitalised = (first_letters != lowered) & (first_letters != 0)
         self.links = np.concatenate([t.links for t in transcripts])
 
         authors = list(chain.from_iterable(t.authors for t in transcripts))
         numbers = {name: number for number, name in enumerate(dict.fromkeys(authors))}
         self.author = np.array([numbers[name] for name in authors])
         self.anonymous = self.author == numbers.get("", NOWHERE)
-        self.names = tokenize([name[:_LONGEST_NAME] for name in numbers])
+        self.names = tokenize([name.partition(ID_MARK)[0][:_LONGEST_NAME] for name in numbers])
         self.turns = Events(self.author, rows)
         self.previous, self.next = self.turns.around(self.author, rows, self.floor, self.ceiling)
         # Like `next`, but past the look-ahead, so only for comparing with a later row.
@@ -58,6 +64,11 @@ class Timeline:
         since = np.maximum(rows - _PACE_ROWS, self.floor)
         total = self.log_pause.cumsum()
         self.pace = ((total - total[since]) / (rows - since).clip(1)).astype(np.float32)
+
+    def mean_lately(self, values: Array, span: int) -> Array:
+        """The mean over each row and the `span` before it. Whole numbers only, as for `pace`."""
+        since, total = np.maximum(self.rows - span, self.floor), np.append(0, values.cumsum())
+        return (total[1:] - total[since]) / (self.rows + 1 - since)
 
     def follow(self, pointers: Array, then: Array) -> Array:
         """From each row, follow one pointer and then another, as far as the row may read."""

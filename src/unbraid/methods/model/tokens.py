@@ -1,6 +1,7 @@
 """Cut many texts into words at once, in any script, without a word list."""
 
 from dataclasses import dataclass
+from enum import IntFlag, auto
 from functools import cache, cached_property
 
 import numpy as np
@@ -26,6 +27,38 @@ _RANGES = (
 FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
 
 
+class Mark(IntFlag):
+    """Kinds of character that say something of a message in any language."""
+
+    QUESTION = auto()
+    EXCLAMATION = auto()
+    COMMA = auto()
+    COLON = auto()
+    LINE_FEED = auto()
+    CODE = auto()
+    SLASH = auto()
+    DIGIT = auto()
+    EMOJI = auto()
+    LAUGH = auto()
+    ASSENT = auto()
+
+
+_MARKS = {
+    Mark.QUESTION: "?？؟",
+    Mark.EXCLAMATION: "!！",
+    Mark.COMMA: ",，、،",
+    Mark.COLON: ":：",
+    Mark.LINE_FEED: "\n",
+    Mark.CODE: "`={",
+    Mark.SLASH: "/",
+    Mark.DIGIT: "0123456789",
+    Mark.LAUGH: "😂🤣😅😆😄😁😹💀ㅋㅎ笑哈",
+    Mark.ASSENT: "👍👌🙏❤✅✔💪👏🙌🥰😘😍🫶",
+}
+_EMOJI = (slice(0x2600, 0x27C0), slice(0x1F300, 0x1FB00))
+_LAST_MARK = 0x1FB00
+
+
 @dataclass
 class Tokens:
     """The words of some texts, in order. Scripts without spaces give pairs of characters."""
@@ -36,6 +69,7 @@ class Tokens:
     row: Array  # For each word: the text that it is in,
     start: Array  # where it starts in `codes`,
     length: Array  # its length,
+    unspaced: Array  # whether its script has no spaces,
     packed: Array  # its first eight letters, one to a byte,
     key: Array  # and a hash of all of it.
 
@@ -51,12 +85,47 @@ class Tokens:
         """A hash of each word together with the next."""
         return hashed(self.key * 31 + np.roll(self.key, -1))
 
-    def texts_with(self, characters: str) -> Array:
-        """How often each text holds any of these characters."""
-        found = self.codes == ord(characters[0])
-        for character in characters[1:]:
-            found |= self.codes == ord(character)
-        return np.diff(np.flatnonzero(found).searchsorted(self.text_starts))
+    @cached_property
+    def next_code(self) -> Array:
+        """The character after each word."""
+        return self.codes[self.start + self.length]
+
+    def has(self, mark: Mark) -> Array:
+        """Whether each text holds such a character."""
+        return self._marks_of_texts & mark.value != 0
+
+    def count(self, mark: Mark) -> Array:
+        """How many such characters each text holds."""
+        marks, starts = self._marks
+        return np.diff(np.flatnonzero(marks & mark.value != 0).searchsorted(starts))
+
+    @cached_property
+    def _marks(self) -> tuple[Array, Array]:
+        """The marks alone, and where each text's begin. Each text has one: its line feed."""
+        marks = _mark_table().take(self.codes, mode="clip")
+        places = np.flatnonzero(marks != 0)
+        return marks[places], places.searchsorted(self.text_starts)
+
+    @cached_property
+    def _marks_of_texts(self) -> Array:
+        return np.bitwise_or.reduceat(*self._marks)[:-1]
+
+
+def is_among(codes: Array, characters: str) -> Array:
+    found = codes == ord(characters[0])
+    for character in characters[1:]:
+        found |= codes == ord(character)
+    return found
+
+
+@cache
+def _mark_table() -> Array:
+    table = np.zeros(_LAST_MARK + 1, dtype=np.uint16)
+    for block in _EMOJI:
+        table[block] = Mark.EMOJI.value
+    for mark, characters in _MARKS.items():
+        table[list(map(ord, characters))] |= mark.value
+    return table
 
 
 @cache
@@ -91,4 +160,5 @@ def tokenize(texts: list[str]) -> Tokens:
 
     first = start.searchsorted(text_starts)
     row = np.repeat(np.arange(len(texts)), np.diff(first))
-    return Tokens(codes, text_starts, first, row, start, length, packed, hashed(packed + rest * 31))
+    key = hashed(packed + rest * 31)
+    return Tokens(codes, text_starts, first, row, start, length, is_pair, packed, key)

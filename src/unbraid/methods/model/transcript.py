@@ -5,20 +5,9 @@ from itertools import pairwise
 
 from unbraid.chat import Message, seconds_between
 from unbraid.methods.base import Stretch
+from unbraid.methods.model.design import Windows
 
-WINDOW = 100  # A parent is sought among this many earlier messages.
-MEMORY = 200  # Names, habits and the rarity of words are learned from this many.
-FORESIGHT = 32  # A message's features read this many later ones.
-WITNESSES = 8  # The second round hears what the first made of this many later ones.
-LOOK_AHEAD = WITNESSES + FORESIGHT
-CANDIDATES = 11  # The likeliest of the window, which the network then scores.
-SLOTS = CANDIDATES + 1  # The first is the message itself, which starts a conversation.
-
-# The second round reads the first round over a window, which reads a window further back.
-NETWORK_CONTEXT = 2 * WINDOW
-# A row reads the mentions in its memory, and each of those was found from a memory of its own.
-HISTORY = NETWORK_CONTEXT + 2 * MEMORY + 1
-
+ID_MARK = "\0"  # Two people can share a name.
 NO_TIME = -1
 _LONGEST_PAUSE = 365 * 24 * 3600
 _HEAD, _TAIL = 300, 100
@@ -29,7 +18,7 @@ class Transcript:
     """Consecutive messages. The network gets rows `start` to `stop`; the rest is context."""
 
     texts: list[str]
-    authors: list[str]
+    authors: list[str]  # A name, and where the source has one, ID_MARK and an id.
     pauses: list[int]  # Whole seconds since the message before, or NO_TIME.
     links: list[int]  # How far back the source's own parent is, or 0.
     start: int
@@ -39,6 +28,12 @@ class Transcript:
 def excerpt(text: str) -> str:
     """Of a long message, the start and the end say whom it answers and what it asks."""
     return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} {text[-_TAIL:]}"
+
+
+def person(message: Message) -> str:
+    if message.person:
+        return f"{message.author}{ID_MARK}{message.who}"
+    return message.author
 
 
 def pauses_of(messages: list[Message]) -> list[int]:
@@ -51,14 +46,9 @@ def pauses_of(messages: list[Message]) -> list[int]:
     ]
 
 
-def leading_rows(stretch: Stretch) -> int:
-    """How many placed messages the network gets before a stretch's new ones."""
-    return min(stretch.start, NETWORK_CONTEXT)
-
-
-def transcribe(stretch: Stretch) -> Transcript:
+def transcribe(stretch: Stretch, windows: Windows) -> Transcript:
     """The part of a stretch that can affect its new messages."""
-    first, last = max(stretch.start - HISTORY, 0), stretch.stop + LOOK_AHEAD
+    first, last = max(stretch.start - windows.history, 0), stretch.stop + windows.look_ahead
     messages, anchors = stretch.messages[first:last], stretch.anchors[first:last]
     links = [0] * len(messages)
     if any(anchors):
@@ -69,9 +59,9 @@ def transcribe(stretch: Stretch) -> Transcript:
         ]
     return Transcript(
         [excerpt(message.text) for message in messages],
-        [message.author for message in messages],
+        list(map(person, messages)),
         pauses_of(messages),
         links,
-        stretch.start - leading_rows(stretch) - first,
-        min(stretch.stop + WITNESSES - first, len(messages)),
+        max(stretch.start - windows.network_context, 0) - first,
+        min(stretch.stop + windows.witnesses - first, len(messages)),
     )

@@ -9,15 +9,18 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Protocol
 
 from unbraid.errors import require_extra
+from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
+
+_model_of_process: ModelFile  # Sent to each worker process once, since it is large.
 
 
 class Workers(Protocol):
     backlog: int  # How many batches keep them all busy.
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
+    def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
         """Start scoring. What this returns waits for the scores."""
 
 
@@ -26,32 +29,44 @@ class Beside:
 
     backlog = 3
 
-    def __init__(self) -> None:
+    def __init__(self, model: ModelFile) -> None:
+        self._model = model
         self._executor = ThreadPoolExecutor(1)
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
-        return self._executor.submit(run_network, network, make_inputs(transcripts)).result
+    def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
+        inputs = make_inputs(transcripts, self._model.design, self._model.lexicon)
+        return self._executor.submit(run_network, self._model.network, inputs).result
 
 
 class Processes:
     """Other processes make the inputs too."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, model: ModelFile, count: int) -> None:
         context = multiprocessing.get_context("spawn")
-        self._executor = ProcessPoolExecutor(count, context, _follow_parent)
+        self._executor = ProcessPoolExecutor(count, context, _start_process, (model,))
         self.backlog = 2 * count + 1
 
-    def submit(self, network: bytes, transcripts: list[Transcript]) -> Callable[[], Chances]:
-        return self._executor.submit(score, network, transcripts).result
+    def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
+        return self._executor.submit(_score_in_process, transcripts).result
 
 
-def start_workers(count: int, cluster: str | None) -> Workers:
+def start_workers(model: ModelFile, count: int, cluster: str | None) -> Workers:
     if cluster is not None:
         require_extra("cluster", "--cluster")
         from unbraid.methods.model.cluster import Cluster
 
-        return Cluster(cluster)
-    return Beside() if count == 1 else Processes(count)
+        return Cluster(model, cluster)
+    return Beside(model) if count == 1 else Processes(model, count)
+
+
+def _start_process(model: ModelFile) -> None:
+    global _model_of_process
+    _model_of_process = model
+    _follow_parent()
+
+
+def _score_in_process(transcripts: list[Transcript]) -> Chances:
+    return score(_model_of_process, transcripts)
 
 
 def _follow_parent() -> None:

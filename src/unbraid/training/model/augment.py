@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from operator import attrgetter, itemgetter
 from random import Random
 
@@ -23,6 +23,7 @@ class Scene:
     clocks: list[float] | None
     linked: list[int] = field(default_factory=list)  # Rows whose parent is given, as by an app.
     foreign: bool = False  # Its words are to look like those of an unknown language.
+    noise: float = 0.0  # How much its word vectors are blurred, so that none is learned by heart.
 
 
 def as_written(lines: list[Line]) -> Scene:
@@ -35,10 +36,10 @@ def varied(lines: list[Line], other: list[Line], random: Random) -> Scene:
     scene = as_written(_thinned(lines, random) if random.random() < 0.3 else lines)
     if random.random() < 0.2:
         scene = _overlaid(scene, as_written(_thinned(other, random)), random)
-    unaddressed = random.uniform(0.2, 1.3) if random.random() < 0.5 else 0
-    linked = random.uniform(0.05, 0.5) if random.random() < 0.1 else 0
+    unaddressed = random.uniform(0.2, 1.3) if random.random() < 0.45 else 0
+    linked = random.uniform(0.05, 0.5) if random.random() < 0.12 else 0
     for row, line in enumerate(scene.lines):
-        if linked and line.taught and random.random() < linked:
+        if linked and random.random() < linked:
             scene.linked.append(row)
             scene.texts[row] = line.unaddressed
         elif unaddressed and random.random() < unaddressed:
@@ -46,7 +47,30 @@ def varied(lines: list[Line], other: list[Line], random: Random) -> Scene:
     scene.clocks = _repaced(scene.clocks, random)
     if random.random() < 0.01:
         scene.authors = [""] * len(scene.lines)
-    scene.foreign = random.random() < 0.3
+    scene.foreign = random.random() < 0.12
+    return scene
+
+
+def with_some_links(lines: list[Line], other: list[Line], random: Random) -> Scene:
+    """Chat in which only reply links are known: with none or most of them given, and busier."""
+    scene = as_written(lines)
+    if random.random() < 0.5:
+        scene = _overlaid(_hurried(scene, random), _hurried(as_written(other), random), random)
+    else:
+        scene.clocks = _repaced(scene.clocks, random)
+    if random.random() < 0.3:
+        share = random.uniform(0.3, 0.8)
+        scene.linked = [row for row in range(len(scene.lines)) if random.random() < share]
+    scene.foreign = random.random() < 0.1
+    return scene
+
+
+def _hurried(scene: Scene, random: Random) -> Scene:
+    """Without its long silences, so that two channels laid together really mingle."""
+    if scene.clocks:
+        usual = random.uniform(10, 120)
+        pauses = (later - earlier for earlier, later in pairwise(scene.clocks))
+        scene.clocks = [0, *accumulate(usual * math.log1p(pause / usual) for pause in pauses)]
     return scene
 
 
@@ -56,7 +80,7 @@ def unhurried(lines: list[Line], random: Random) -> Scene:
     start_pause = reply_pause + random.uniform(2, 5)
     spread, addressed = random.uniform(1, 2.2), random.uniform(0, 0.5)
     posts, start = [], 0.0
-    for thread in _threads(lines):
+    for thread in threads_of(lines):
         if len(thread) == 1 and random.random() < 0.5:
             continue
         clock = start = start + random.expovariate(math.exp(-start_pause))
@@ -73,13 +97,13 @@ def unhurried(lines: list[Line], random: Random) -> Scene:
     scene = as_written([line for _, line, _ in posts])
     scene.clocks = [clock for clock, _, _ in posts]
     scene.texts = [text for _, _, text in posts]
-    scene.foreign = random.random() < 0.4
+    scene.foreign = random.random() < 0.15
     return scene
 
 
 def rebraided(lines: list[Line], random: Random) -> Scene:
     """Each conversation at its own real pace, but begun at a new time, among new neighbours."""
-    threads = _threads(lines)
+    threads = threads_of(lines)
     random.shuffle(threads)
     start_pause = math.exp(random.uniform(math.log(1800), math.log(5 * 24 * 3600)))
     stretch = random.lognormvariate(0, 1)
@@ -93,7 +117,7 @@ def rebraided(lines: list[Line], random: Random) -> Scene:
     scene.clocks = [clock for clock, _ in posts]
     if random.random() < 0.4:
         scene.texts = [line.unaddressed for line in scene.lines]
-    scene.foreign = random.random() < 0.4
+    scene.foreign = random.random() < 0.15
     return scene
 
 
@@ -103,7 +127,7 @@ def script(lines: list[Line], random: Random, off_topic: float = 0) -> Scene:
     Drama keeps to its subject far less than a help channel, so a share of the lines is `off_topic`.
     """
     dialogues = []
-    for thread in _threads(lines):
+    for thread in threads_of(lines):
         turns = [next(run) for _, run in groupby(thread, _author)]
         start = random.randrange(max(len(turns) - 6, 1)) if random.random() < 0.5 else 0
         if len(turns) >= 4:
@@ -115,10 +139,10 @@ def script(lines: list[Line], random: Random, off_topic: float = 0) -> Scene:
         for line in mixed
     ]
     authors = [f"{line.thread}x{line.author}" for line in mixed]
-    return Scene(mixed, texts, authors, None, foreign=random.random() < 0.5)
+    return Scene(mixed, texts, authors, None, foreign=random.random() < 0.15)
 
 
-def _threads(lines: list[Line]) -> list[list[Line]]:
+def threads_of(lines: list[Line]) -> list[list[Line]]:
     threads: dict[int | None, list[Line]] = {}
     for line in lines:
         if line.taught:
@@ -129,13 +153,14 @@ def _threads(lines: list[Line]) -> list[list[Line]]:
 def _thinned(lines: list[Line], random: Random) -> list[Line]:
     """Fewer conversations at once, as in a quieter channel."""
     share = random.uniform(0.15, 0.8)
-    kept = {thread[0].thread for thread in _threads(lines) if random.random() < share}
+    kept = {thread[0].thread for thread in threads_of(lines) if random.random() < share}
     return [line for line in lines if line.thread in kept] or lines
 
 
 def _overlaid(scene: Scene, other: Scene, random: Random) -> Scene:
     """More conversations at once: a second stretch of chat, running over the same hours."""
     shared = {line.thread for line in scene.lines} & {line.thread for line in other.lines}
+    shared |= {line.key for line in scene.lines} & {line.key for line in other.lines}
     if not scene.clocks or not other.clocks or shared - {None}:
         return scene
     rows = list(zip(scene.clocks, scene.lines, strict=True))

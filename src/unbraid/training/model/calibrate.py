@@ -4,35 +4,40 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logit
 
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.evaluation.run import predict
 from unbraid.evaluation.scores import verdicts
 from unbraid.methods.model import Model
-from unbraid.methods.model.arrays import Array
 from unbraid.methods.model.file import ModelFile
 
+_NEWTON_STEPS = 50
 _DOUBT = 10  # Keeps a fit on a handful of messages near "no change".
 
 
 def calibrated(file: ModelFile, corpora: Iterable[Sequence[LabelledLog]]) -> ModelFile:
-    """Platt scaling on held-back logs."""
+    """Platt scaling on held-back logs, with each corpus counting alike.
+
+    Bare reply links cannot say whether a place is right, so with only those nothing changes.
+    """
+    raw = Model(replace(file, slope=1.0, offset=0.0))
     judged = [
-        verdict
+        [v for pair in zip(logs, predict(logs, raw), strict=True) for v in verdicts(*pair)]
         for logs in corpora
-        for log, placed in zip(logs, predict(logs, Model(file)), strict=True)
-        # There, a right parent that happens to have no link would count as wrong.
-        if not log.replies_only
-        for verdict in verdicts(log, placed)
+        if any(log.whole for log in logs)
     ]
-    confidences, right = np.array(judged).reshape(-1, 2).T
-    logits = logit(confidences.clip(0.002, 0.998))
+    if not (judged := [part for part in judged if part]):
+        return file
+    sizes = np.array([len(part) for part in judged])
+    weights = np.repeat(sizes.mean() / sizes, sizes)
+    confidences, right = np.concatenate(judged).T
+    confidences = confidences.clip(0.002, 0.998)
+    inputs = np.stack([np.log(confidences / (1 - confidences)), np.ones(len(right))], axis=1)
 
-    def loss(line: Array) -> float:
-        margins = (line[0] * logits + line[1]) * (2 * right - 1)
-        return float(np.logaddexp(0, -margins).sum() + _DOUBT * ((line - (1, 0)) ** 2).sum())
-
-    slope, offset = minimize(loss, np.array([1.0, 0.0])).x.round(3).tolist()
-    return replace(file, slope=slope, offset=offset)
+    line = usual = np.array([file.slope, file.offset])
+    for _ in range(_NEWTON_STEPS):
+        chances = (1 + np.tanh(inputs @ line / 2)) / 2
+        slope = inputs.T @ (weights * (chances - right)) + 2 * _DOUBT * (line - usual)
+        curve = inputs.T * (weights * chances * (1 - chances)) @ inputs + 2 * _DOUBT * np.eye(2)
+        line = line - np.linalg.solve(curve, slope).clip(-0.2, 0.2)
+    return replace(file, slope=round(float(line[0]), 3), offset=round(float(line[1]), 3))

@@ -1,20 +1,18 @@
-"""The network to ONNX and back. The weights keep their names, so one file serves both ways."""
+"""From a torch network to a model file, and back."""
 
 import logging
 import warnings
 from typing import Any
 
-import onnx
+import numpy as np
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 
+from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import Inputs, make_inputs
+from unbraid.methods.model.lexicon import Lexicon
 from unbraid.methods.model.transcript import Transcript
-from unbraid.training.model.lexicon import Lexicon
 from unbraid.training.model.network import Network
-
-_PREFIX = "network."
 
 
 class _Probabilities(nn.Module):
@@ -23,15 +21,32 @@ class _Probabilities(nn.Module):
         self.network = network
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        probabilities: Tensor = self.network(*inputs).second.softmax(dim=1)
-        return probabilities
+        return self.network.probabilities(*inputs)
 
 
-def to_onnx(network: Network) -> bytes:
+def to_file(network: Network, lexicon: Lexicon) -> ModelFile:
+    weights = nn.utils.parameters_to_vector(network.parameters()).detach().numpy().astype("<f4")
+    return ModelFile(_to_onnx(network, lexicon), network.design, lexicon, weights.tobytes())
+
+
+def from_file(file: ModelFile) -> Network | None:
+    """None for a model with another network than today's, which can be run but not trained."""
+    network = Network(file.design)
+    weights = torch.tensor(np.frombuffer(file.weights, "<f4"))
+    if len(weights) != sum(weight.numel() for weight in network.parameters()):
+        return None
+    nn.utils.vector_to_parameters(weights, network.parameters())
+    for weight in network.parameters():
+        weight.data = weight.data.clone()  # No longer views of one vector, which export refuses.
+    return network.eval()
+
+
+def _to_onnx(network: Network, lexicon: Lexicon) -> bytes:
     """A graph from `Inputs` to each slot's probability."""
     size = 37  # Unlike any of the network's own sizes, so that the exporter keeps it variable.
-    sample = make_inputs([Transcript(["a"] * size, ["b"] * size, [0] * size, [0] * size, 0, size)])
-    rows = torch.export.Dim("rows")
+    transcript = Transcript(["a"] * size, ["b"] * size, [0] * size, [0] * size, 0, size)
+    sample = make_inputs([transcript], network.design, lexicon)
+    rows = torch.export.Dim.DYNAMIC
     shapes = tuple({int(name == "pairs"): rows} for name in Inputs._fields)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -55,14 +70,3 @@ def to_onnx(network: Network) -> bytes:
     del graph.value_info[:]
     serialized: bytes = model.SerializeToString()
     return serialized
-
-
-def from_onnx(serialized: bytes) -> Network:
-    weights = {
-        tensor.name.removeprefix(_PREFIX): torch.tensor(numpy_helper.to_array(tensor))
-        for tensor in onnx.load_from_string(serialized).graph.initializer
-        if tensor.name.startswith(_PREFIX)
-    }
-    network = Network(Lexicon())
-    network.load_state_dict(weights)
-    return network.eval()

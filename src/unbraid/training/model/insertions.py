@@ -95,7 +95,7 @@ def asked_again(
 
 def _openings(scene: Scene) -> list[tuple[int, Line]]:
     rows = enumerate(scene.lines)
-    return [(row, line) for row, line in rows if line.taught and line.key == line.thread]
+    return [(row, line) for row, line in rows if line.taught and line.starts]
 
 
 def _some_rows(random: Random) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from unbraid.evaluation.corpus import LabelledLog
-from unbraid.methods.model.transcript import NO_TIME, excerpt, pauses_of
+from unbraid.methods.model.transcript import NO_TIME, excerpt, pauses_of, person
 
 _WORD = re.compile(r"@?([^\s@:,;>.!?()]+)[:,;>]*\s*")
 
@@ -23,11 +23,18 @@ class Line:
     parents: tuple[int, ...] = ()  # The keys of its true parents, where known.
     taught: bool = False  # The network is to learn this line's place.
 
-    def as_context(self) -> "Line":
-        return Line(self.text, self.unaddressed, self.author, self.clock, self.key, self.thread)
+    @property
+    def starts(self) -> bool:
+        return self.key == self.thread
+
+    def as_context(self, author: str | None = None) -> "Line":
+        text, unaddressed, author = self.text, self.unaddressed, author or self.author
+        return Line(text, unaddressed, author, self.clock, self.key, self.thread, self.parents)
 
     def answers(self, other: "Line") -> bool:
-        return other.key in self.parents if self.parents else other.thread == self.thread
+        if self.parents:
+            return other.key in self.parents
+        return self.thread is not None and other.thread == self.thread
 
 
 def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
@@ -37,7 +44,9 @@ def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
     parents: dict[int, list[int]] = {}
     for reply, parent in sorted(log.links):
         parents.setdefault(reply, []).append(first_key + parent)
-    taught = set(log.scored)
+    # A chain of reply links is only part of a conversation.
+    label_of = {i: m.label for i, m in kept.items() if m.label and i not in log.chained}
+    taught = {index for index in log.scored if index in label_of or index in parents}
     names = {message.author.lower() for message in kept.values()}
     pauses = pauses_of(list(kept.values()))
     timed = any(pause != NO_TIME for pause in pauses)
@@ -46,10 +55,10 @@ def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
         Line(
             text=excerpt(message.text),
             unaddressed=_without_names(excerpt(message.text), names),
-            author=message.author,
+            author=person(message),
             clock=clock if timed else None,
             key=first_key + index,
-            thread=key_of.get(message.label or ""),
+            thread=key_of.get(label_of.get(index, "")),
             parents=tuple(parents.get(index, ())),
             taught=index in taught,
         )

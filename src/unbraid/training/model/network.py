@@ -1,4 +1,4 @@
-"""The network: it scores each message's candidate parents, groups them, and scores again."""
+"""The network: it scores each message's candidate parents, and then the best of them again."""
 
 from typing import NamedTuple
 
@@ -6,18 +6,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unbraid.methods.model.message_features import NO_WORD
-from unbraid.methods.model.pair_features import PAIR_FEATURES, PAIR_SCALE
-from unbraid.methods.model.transcript import SLOTS
-from unbraid.training.model.grouping import TESTIMONY_FEATURES, same_conversation, testimony
-from unbraid.training.model.lexicon import DIMENSIONS, FIRST_WORD, UNKNOWN, Lexicon
+from unbraid.methods.model.design import Design
+from unbraid.methods.model.lexicon import MANNER, SUBJECT
+from unbraid.methods.model.pair_features import PAIR_SCALE
+from unbraid.training.model.grouping import TESTIMONY_FEATURES, earliest_ancestors, testimony
 
 IMPOSSIBLE = -1e4
-_MESSAGE_FEATURES = 51
-# Only the commonest words get weights of their own. With more, it learns the logs by heart.
-_LEARNED_WORDS = FIRST_WORD + 300
-_LEADING_WORDS = 3  # The last word and the first two keep their places; the rest are a bag.
-_DOUBT_FEATURES, _GROUP_FEATURES = 3, 5
+
+# Widths. A layer over slots costs twelve or six times one over rows, so the first round is narrow.
+ROW, PAIR, HIDDEN, GROUPED, LAST, BRIEF = 64, 48, 32, 96, 48, 16
+FINALISTS = 5  # The candidates that the second round scores.
+_NEIGHBOURS = (-2, -1, 1, 2, 3)
+_VECTOR_SCALE = 1 / 128
+_NEARLY_EMPTY = 0.3
+_JITTER = 0.12  # The noise on features, as a share of that on words.
 
 
 class Scores(NamedTuple):
@@ -25,126 +27,175 @@ class Scores(NamedTuple):
 
     first: Tensor  # That the slot is the parent,
     kinship: Tensor  # that it is in the same conversation, whatever the others are,
-    second: Tensor  # and that it is the parent, on second thoughts.
+    second: Tensor  # and for the slots in `finalists`, that it is the parent after all.
+    finalists: Tensor
+
+
+class _FirstRound(NamedTuple):
+    message: Tensor  # By row,
+    subject: Tensor
+    hidden: Tensor  # and by row and slot.
+    logits: Tensor
+    kinship: Tensor
 
 
 def _layer(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU())
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True))
 
 
-class _SlotLayer(nn.Module):
-    """A layer over every slot, plus a term that is worked out once for its row."""
-
-    def __init__(self, inputs: int, width: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.empty(inputs, width).uniform_(-1, 1) / inputs**0.5)
-        self.context = nn.Linear(width, width)
-
-    def forward(self, slots: Tensor, row: Tensor) -> Tensor:
-        mapped: Tensor = slots @ self.weight + self.context(row)[:, None]
-        return mapped.relu().flatten(0, 1)
+def _rows_of(table: Tensor, rows: Tensor) -> Tensor:
+    """Indexing, in the form whose gradient torch is quickest at."""
+    return table.index_select(0, rows.flatten()).view(-1, rows.shape[1], table.shape[1])
 
 
 class Network(nn.Module):
-    """Pair tensors stay two-dimensional, so that ONNX Runtime fuses each layer into one call."""
-
-    def __init__(self, lexicon: Lexicon, width: int = 64) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.lexicon = lexicon
-        word, summary, hidden, member = width // 4, width // 4, width * 3 // 4, width * 3 // 8
-        self.embedding = nn.Embedding(_LEARNED_WORDS, word)
-        nn.init.normal_(self.embedding.weight, std=0.02)
-        self.text_dropout = nn.Dropout(0.3)
+        self.design = design
         self.message = nn.Sequential(
-            _layer(_MESSAGE_FEATURES + 1 + DIMENSIONS + (_LEADING_WORDS + 1) * word, 2 * width),
-            _layer(2 * width, width),
+            _layer(len(design.message_features) + 3 * MANNER + 1, GROUPED), _layer(GROUPED, ROW)
         )
-        self.as_parent = nn.Linear(width, summary)
-        self.as_reply = nn.Linear(width, summary)
+        self.pair = nn.Linear(len(design.pair_features) + 1, PAIR, bias=False)
+        self.as_reply = nn.Linear(ROW, PAIR)
+        self.as_parent = nn.Linear(ROW, PAIR, bias=False)
+        self.first = _layer(PAIR, HIDDEN)
+        self.first_scores = nn.Linear(HIDDEN, 2)
 
-        self.pair = _SlotLayer(PAIR_FEATURES + 1 + 2 * summary, width)
-        self.first = _layer(width, hidden)
-        self.first_scores = nn.Linear(hidden, 2)
-
-        self.state = _layer(width + 2 * hidden + _DOUBT_FEATURES + TESTIMONY_FEATURES, width)
-        self.parent_state = nn.Linear(width, summary)
-        self.member = _layer(hidden, member)
-        self.grouped = _SlotLayer(
-            hidden + member + summary + _GROUP_FEATURES + TESTIMONY_FEATURES, width
-        )
-        self.second = _layer(width, width // 2)
-        self.second_score = nn.Linear(width // 2, 1)
+        self.state = _layer(ROW + 2 * HIDDEN + 2 + TESTIMONY_FEATURES, ROW)
+        self.as_neighbour = _layer(ROW + HIDDEN + 1, BRIEF)
+        self.own = _layer(ROW + len(_NEIGHBOURS) * BRIEF, ROW)
+        self.own_term = nn.Linear(ROW, GROUPED)
+        self.own_key = nn.Linear(ROW, BRIEF)
+        self.parent_key = nn.Linear(ROW, BRIEF)
+        self.opening_key = nn.Linear(ROW, BRIEF // 2)
+        inputs = 2 * HIDDEN + 2 * BRIEF + BRIEF // 2 + TESTIMONY_FEATURES + 8
+        self.grouped = nn.Linear(inputs, GROUPED, bias=False)
+        self.second = _layer(GROUPED, LAST)
+        self.second_score = nn.Linear(LAST, 1)
 
     def forward(
-        self, words: Tensor, messages: Tensor, pairs: Tensor, distances: Tensor, links: Tensor
+        self,
+        words: Tensor,
+        messages: Tensor,
+        pairs: Tensor,
+        distances: Tensor,
+        links: Tensor,
+        noise: Tensor | None = None,
     ) -> Scores:
-        """The arguments are those of `Inputs`."""
+        """The arguments are those of `Inputs`, and in training how much to blur each row."""
         rows = torch.arange(distances.shape[0])
         parents = rows[:, None] - distances
         real = (distances > 0).float()
-        usable = real + (torch.arange(SLOTS) == 0)
-        closed = (1 - usable) * IMPOSSIBLE
+        usable = real + (torch.arange(distances.shape[1]) == 0)
+        first = self._first_round(*self._read(words, messages, noise), pairs, parents, real, usable)
+        second, finalists = self._second_round(first, distances, parents, links, real, usable)
+        return Scores(first.logits, first.kinship, second, finalists)
 
-        message, subject = self._read(words, messages)
-        hidden = self._compare(message, subject, pairs, parents, real)
-        first, kinship = self.first_scores(hidden).view(-1, SLOTS, 2).float().unbind(dim=2)
-        first = first + closed
+    def probabilities(self, *inputs: Tensor) -> Tensor:
+        """That each slot is the parent."""
+        first, _, second, finalists = self(*inputs)
+        return torch.zeros_like(first).scatter(1, finalists, second.softmax(dim=1))
 
-        chances, kin = first.softmax(dim=1), (kinship / 2).tanh() * real
-        best = parents.gather(1, first.argmax(dim=1, keepdim=True))[:, 0]
-        together = same_conversation(torch.where(links > 0, rows - links, best), parents, rows)
-        told = testimony(kin, chances * real, distances, rows)
-        second = self._regroup(
-            message, hidden, chances, kin, parents, together * usable[:, None], told
-        )
-        return Scores(first, kinship, second + closed)
+    def _read(self, words: Tensor, features: Tensor, noise: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Each message as the network sees it, and its subject.
 
-    def _read(self, words: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each message as the network sees it, and its subject."""
-        ids = self.lexicon.look_up(words)
-        subject, said = self.lexicon(ids[:, 1:])
-        vectors = self.embedding(ids.masked_fill(ids >= _LEARNED_WORDS, UNKNOWN))
-        present = (words != NO_WORD).float()
-        bag = (present[:, None] @ vectors)[:, 0] / (present.sum(dim=1, keepdim=True) + 1).sqrt()
-        text = torch.cat([vectors[:, :_LEADING_WORDS].flatten(1), bag, 2 * subject], dim=1)
-        return self.message(torch.cat([features, said, self.text_dropout(text)], dim=1)), subject
+        A subject is only ever compared with another, so that none can be learned by heart.
+        """
+        vectors = words.float() * _VECTOR_SCALE
+        subject, manner, ends = vectors.split([SUBJECT, MANNER, 2 * MANNER], dim=1)
+        said = subject.norm(dim=1, keepdim=True)
+        manner = torch.cat([2 * manner / (manner.norm(dim=1, keepdim=True) + 1), ends], dim=1)
+        if noise is not None:
+            manner = manner + (torch.rand_like(manner) - 0.5) * noise[:, None]
+            features = features + (torch.rand_like(features) - 0.5) * (noise[:, None] * _JITTER)
+        message = self.message(torch.cat([features, manner, (said + 1).log()], dim=1))
+        return message, subject * (2 / (said + _NEARLY_EMPTY))
 
-    def _compare(
-        self, message: Tensor, subject: Tensor, pairs: Tensor, parents: Tensor, real: Tensor
-    ) -> Tensor:
-        """The first round's view of each slot."""
-        parent = functional.embedding(parents, self.as_parent(message))
-        match = parent * self.as_reply(message)[:, None]
-        likeness = functional.embedding(parents, subject) @ (2 * subject)[:, :, None]
-        features = pairs.flatten(1).T.view(-1, SLOTS, PAIR_FEATURES).float() * (1 / PAIR_SCALE)
-        parts = [features, parent, match, likeness * real[:, :, None]]
-        pair = torch.cat([part.to(parent.dtype) for part in parts], dim=2)
-        hidden: Tensor = self.first(self.pair(pair, message))
-        return hidden
-
-    def _regroup(
+    def _first_round(
         self,
         message: Tensor,
-        hidden: Tensor,
-        chances: Tensor,
-        kin: Tensor,
+        subject: Tensor,
+        pairs: Tensor,
         parents: Tensor,
-        together: Tensor,
-        told: Tensor,
-    ) -> Tensor:
-        """Score again, now that each candidate knows its conversation, rivals and witnesses."""
-        member = self.member(hidden).view(chances.shape[0], SLOTS, -1)
-        hidden = hidden.view(chances.shape[0], SLOTS, -1)
-        chance = chances[:, :, None]
-        pooled = together @ torch.cat([member * 0.25, chance, torch.full_like(chance, 0.25)], dim=2)
-        expected = (chances[:, None] @ hidden)[:, 0]
-        doubt = [chances[:, :1], chances.amax(dim=1, keepdim=True), pooled[:, :, -2].amax(1, True)]
-        state = self.state(torch.cat([message, expected, hidden[:, 0], told[:, 0], *doubt], dim=1))
+        real: Tensor,
+        usable: Tensor,
+    ) -> _FirstRound:
+        slots = parents.shape[1]
+        likeness = (subject[:, None] @ _rows_of(subject, parents).mT)[:, 0] * real * PAIR_SCALE
+        planes = torch.cat([pairs.flatten(1).float(), likeness.view(1, -1)])
+        sides = _rows_of(self.as_parent(message), parents) + self.as_reply(message)[:, None]
+        pair = torch.addmm(sides.view(-1, PAIR), planes.T, self.pair.weight.T / PAIR_SCALE)
+        hidden = self.first(pair.relu_())
+        logits, kinship = self.first_scores(hidden).view(-1, slots, 2).unbind(dim=2)
+        logits = logits + (1 - usable) * IMPOSSIBLE
+        return _FirstRound(message, subject, hidden.view(-1, slots, HIDDEN), logits, kinship)
 
-        parent = functional.embedding(parents, self.parent_state(state))
-        newer = ((parents[:, None, :] > parents[:, :, None]) * together).amax(dim=2, keepdim=True)
-        parts = [hidden, pooled, parent, told, chance, kin[:, :, None], newer]
-        grouped = torch.cat([part.to(hidden.dtype) for part in parts], dim=2)
-        grouped = self.grouped(grouped, state)
-        scores: Tensor = self.second_score(self.second(grouped)).view(-1, SLOTS).float()
-        return scores
+    def _second_round(
+        self,
+        first: _FirstRound,
+        distances: Tensor,
+        parents: Tensor,
+        links: Tensor,
+        real: Tensor,
+        usable: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """Each finalist now knows its conversation, its rivals, and where the next messages went."""
+        windows, rows, slots = self.design.windows, parents[:, 0], parents.shape[1]
+        hidden, chances = first.hidden, first.logits.softmax(dim=1)
+        kin = (first.kinship / 2).tanh() * real
+        finalists = first.logits[:, 1:].topk(FINALISTS, dim=1).indices + 1
+        finalists = torch.cat([torch.zeros_like(finalists[:, :1]), finalists], dim=1)
+
+        def of_finalists(by_slot: Tensor) -> Tensor:
+            return by_slot.gather(1, finalists)
+
+        best = parents.gather(1, first.logits.argmax(dim=1, keepdim=True))[:, 0]
+        best = torch.where(links > 0, rows - links, best)
+        openings = earliest_ancestors(best, parents, rows, windows.parents)
+        roots = best.gather(0, openings.flatten()).view(-1, slots)
+        # The first slot stands for a new conversation, whatever the first round chose.
+        roots = torch.cat([rows[:, None], roots[:, 1:]], dim=1)
+        together = (of_finalists(roots)[:, :, None] == roots[:, None]).float() * usable[:, None]
+        told = testimony(kin, chances * real, distances, of_finalists(distances), windows)
+
+        expected = (chances[:, None] @ hidden)[:, 0]
+        doubt = [chances[:, :1], chances.amax(dim=1, keepdim=True)]
+        state = self.state(
+            torch.cat([first.message, expected, hidden[:, 0], told[:, 0], *doubt], 1)
+        )
+        brief = self.as_neighbour(torch.cat([first.message, expected, chances[:, :1]], dim=1))
+        own = self.own(torch.cat([state, *_neighbours(brief, real)], dim=1))
+
+        parent, opening, is_real = map(of_finalists, (parents, openings, real))
+        key = _rows_of(self.parent_key(state), parent)
+        since = ((rows[:, None] - opening).float() + 1).log() / 4
+        whole = (of_finalists(roots) == opening).float()
+        likeness = (first.subject[:, None] @ _rows_of(first.subject, opening).mT)[:, 0]
+        newer = (distances.float()[:, None] < of_finalists(distances).float()[:, :, None]).float()
+        tallies = together @ torch.stack([chances, kin / 4, usable / 4], dim=2)
+        numbers = [of_finalists(chances), (newer * together).amax(dim=2)]
+        numbers += [value * is_real for value in (since, whole, likeness)]
+        parts = [
+            _rows_of(hidden.flatten(0, 1), rows[:, None] * slots + finalists),
+            (together * (0.15 + chances / 2)[:, None]) @ hidden,
+            key,
+            key * self.own_key(own)[:, None],
+            _rows_of(self.opening_key(first.message), opening) * is_real[:, :, None],
+            told,
+            tallies,
+            torch.stack(numbers, dim=2),
+        ]
+        grouped = self.grouped(torch.cat(parts, dim=2)) + self.own_term(own)[:, None]
+        logits = self.second_score(self.second(grouped.relu_().flatten(0, 1)))
+        return logits.view(-1, FINALISTS + 1) + (1 - of_finalists(usable)) * IMPOSSIBLE, finalists
+
+
+def _neighbours(values: Tensor, real: Tensor) -> list[Tensor]:
+    """Those of the rows just before and after each, with zeros past the ends of its channel."""
+    # A row has a candidate in slot n exactly when n rows of its own channel come before it.
+    return [
+        functional.pad(values, (0, 0, -step, 0))[:step] * real[:, -step, None]
+        if step < 0
+        else functional.pad(values * real[:, step, None], (0, 0, 0, step))[step:]
+        for step in _NEIGHBOURS
+    ]

@@ -1,23 +1,23 @@
-"""The order of training: labels for what a source left open, then word vectors, then weights."""
+"""The order of training: word vectors, and then weights."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
+from random import Random
 
 import torch
 
-from unbraid.chat import Message
-from unbraid.engine.batch import place
 from unbraid.evaluation.corpus import LabelledLog
-from unbraid.methods.model import Model
 from unbraid.methods.model.file import ModelFile
+from unbraid.methods.model.inputs import full_design
 from unbraid.training.model.distil import distil
 from unbraid.training.model.examples import Examples
-from unbraid.training.model.export import from_onnx, to_onnx
+from unbraid.training.model.export import from_file, to_file
 from unbraid.training.model.fit import fit
 from unbraid.training.model.lines import Line, lines_of
 from unbraid.training.model.network import Network
+from unbraid.training.model.scenes import scenes_of
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,8 @@ class _Schedule:
 
 
 _FEWEST_STEPS = 50
-_FROM_NOTHING = _Schedule(rate=6e-3, variety=0.85, labels_per_step=5, most_steps=6000)
+_TEXTS_OF_A_CORPUS = 4000
+_FROM_NOTHING = _Schedule(rate=6e-3, variety=0.88, labels_per_step=5, most_steps=6000)
 _ADAPTING = _Schedule(rate=1e-3, variety=0.3, labels_per_step=10, most_steps=1500)
 
 
@@ -55,36 +56,45 @@ def learn(
     torch.set_num_threads(1)
     schedule = _ADAPTING if start else _FROM_NOTHING
     steps = steps or schedule.steps(corpora)
-    lines = _as_lines([[_completed(log, start) for log in corpus] for corpus in corpora])
-    examples = Examples(lines, seed, schedule.variety)
-    network = from_onnx((start or ModelFile.load()).network)
+    lines = _as_lines(corpora)
     torch.manual_seed(seed)
+    source = _trainable(start)
+    network, lexicon = from_file(source), source.lexicon
+    assert network is not None and lexicon is not None
     if new_words:
-        network.lexicon = distil([line for corpus in lines for log in corpus for line in log])
+        lexicon = distil(_sample(lines))
     if not start:
         # Again, so that the same word vectors give the same weights, distilled now or bundled.
         torch.manual_seed(seed)
-        network = Network(network.lexicon)
+        network = Network(full_design(lexicon))
+    scenes = scenes_of(lines, network.design.windows, seed, schedule.variety)
+    examples = Examples(scenes, network.design, lexicon, seed)
     logger.info("Training for %d steps.", steps)
-    fit(network, examples, steps, schedule.rate, progress)
-    return ModelFile(to_onnx(network))
+    fit(network, examples.batch, steps, schedule.rate, progress, adapting=start is not None)
+    file = to_file(network, lexicon)
+    return replace(file, slope=source.slope, offset=source.offset) if start else file
+
+
+def _trainable(start: ModelFile | None) -> ModelFile:
+    if start and from_file(start):
+        return start
+    if start:
+        logger.warning(
+            "That model has an earlier release's network, which still runs but cannot learn more. "
+            "Training starts from the bundled model, so give it that model's labels too."
+        )
+    return ModelFile.load()
+
+
+def _sample(corpora: list[list[list[Line]]]) -> list[str]:
+    """Some texts of each corpus, so that the largest does not speak for all."""
+    random, sample = Random(0), []
+    for corpus in corpora:
+        texts = [line.unaddressed for log in corpus for line in log]
+        sample += random.sample(texts, min(len(texts), _TEXTS_OF_A_CORPUS))
+    return sample
 
 
 def _as_lines(corpora: Sequence[Corpus]) -> list[list[list[Line]]]:
     keys = accumulate((len(log.messages) for corpus in corpora for log in corpus), initial=0)
     return [[lines_of(log, next(keys)) for log in corpus] for corpus in corpora]
-
-
-def _completed(log: LabelledLog, start: ModelFile | None) -> LabelledLog:
-    """Where only some replies carry a link, the model's own split around them fills in the rest.
-
-    Taught those replies alone, a network forgets how conversations start and go on.
-    """
-    if not log.replies_only:
-        return log
-    placed = list(place(map(Message.copy, log.messages), Model(start)))
-    index_of = {message.id: index for index, message in enumerate(placed)}
-    for message in placed:
-        message.label = message.thread
-    links = {(index, index_of[m.parent or m.id]) for index, m in enumerate(placed)}
-    return LabelledLog(log.name, placed, list(range(len(placed))), links, partial=False)

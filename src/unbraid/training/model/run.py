@@ -1,7 +1,7 @@
 """Train a model from labelled chat, and measure it on what was held back."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from unbraid.errors import UnbraidError, require_extra
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.evaluation.run import predict
-from unbraid.evaluation.scores import pooled, verdicts
+from unbraid.evaluation.scores import score, verdicts
 from unbraid.methods.model import Model
 from unbraid.methods.model.file import ModelFile
 from unbraid.output import open_output
@@ -19,11 +19,12 @@ from unbraid.training.model.data import gather
 
 @dataclass(frozen=True)
 class HeldBack:
-    """A model's result on one corpus's held-back messages."""
+    """A model's result on one corpus's held-back messages. None where its labels cannot tell."""
 
     messages: int
-    placed_right: float
-    one_to_one: float
+    placed_right: float | None
+    one_to_one: float | None
+    parent_found: float | None
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,11 @@ class Outcome:
     @property
     def improved(self) -> bool:
         def merit(results: dict[str, HeldBack]) -> float:
-            return sum(r.messages * (r.placed_right + r.one_to_one) for r in results.values())
+            return sum(
+                result.messages * fmean(known)
+                for result in results.values()
+                if (known := [share for share in astuple(result)[1:] if share is not None])
+            )
 
         return merit(self.after) > merit(self.before)
 
@@ -83,4 +88,6 @@ def _measure(file: ModelFile, logs: list[LabelledLog]) -> HeldBack:
     predictions = predict(logs, Model(file))
     pairs = zip(logs, predictions, strict=True)
     right = [is_right for log, placed in pairs for _, is_right in verdicts(log, placed)]
-    return HeldBack(len(right), fmean(right), pooled(logs, predictions).one_to_one())
+    scores = score(logs, predictions)
+    count = sum(len(log.scored) for log in logs)
+    return HeldBack(count, fmean(right) if right else None, scores.one_to_one, scores.parent_found)
