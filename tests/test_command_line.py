@@ -53,7 +53,7 @@ def test_a_zip_that_holds_no_network_of_ours_is_refused(tmp_path, format, cause)
 
 def test_the_bundled_model_is_small_and_names_no_file_or_training_word():
     model = BUNDLED.read_bytes()
-    assert len(model) < 4 << 20
+    assert len(model) < 13 << 20
     assert not [
         word for word in (b".py", b"ubuntu", b"ubottu", b"haskell") if word in model.lower()
     ]

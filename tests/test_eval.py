@@ -1,13 +1,15 @@
 import json
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import CORPORA, needs_shared, run
-from unbraid.evaluation.metrics import Agreement, calibration_error
+from unbraid.evaluation.metrics import Agreement, bootstrap, calibration_error
 from unbraid.evaluation.run import evaluate
 from unbraid.methods.base import Method
+from unbraid.methods.silence import Silence
 
 LOG = """\
 [10:00] <ana> why does my wifi drop after suspend?
@@ -56,6 +58,19 @@ def test_metrics_agree_with_scikit_learn_and_scipy(pairs):
     assert ours.one_to_one() == pytest.approx(best / len(pairs))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_matching_agrees_with_scipy_on_large_tangled_tables(seed):
+    from scipy.optimize import linear_sum_assignment
+    from sklearn.metrics.cluster import contingency_matrix
+
+    rng = random.Random(seed)
+    true = [rng.randrange(200) for _ in range(3000)]
+    predicted = [round(rng.gauss(label * rng.choice([0.5, 1]), 2)) for label in true]
+    table = contingency_matrix(true, predicted)
+    best = table[linear_sum_assignment(table, maximize=True)].sum()
+    assert Agreement(true, predicted).one_to_one() == best / 3000
+
+
 def test_calibration_error_is_the_mean_gap_over_ten_equal_bins():
     assert calibration_error([0.5] * 20, [True, False] * 10) == 0
     assert calibration_error([0.9] * 20, [True, False] * 10) == pytest.approx(0.4)
@@ -95,7 +110,71 @@ def test_a_method_sees_no_label_and_only_linked_messages_are_scored(tmp_path):
     rows = [{"id": n, "text": "x", "reply_to": to} for n, to in enumerate([None, None, 0, 2])]
     report = evaluate(write_rows(tmp_path / "chat.jsonl", rows), Spy())
     assert (report.partial, report.messages) == (True, 3)
-    assert (report.scores.one_to_one, report.scores.parent_found) == (pytest.approx(1 / 3), 0)
+    assert (report.scores.parent_found, report.scores.with_parent) == (0, 0)
+
+
+def replies_in_pairs(path):
+    """Every other message replies to the one before, and one reply has a reply of its own."""
+    rows = [
+        {
+            "id": n,
+            "author": "ab"[n % 2],
+            "text": "x",
+            "reply_to": n - 1 if n % 2 or n == 2 else None,
+        }
+        for n in range(198)
+    ]
+    return write_rows(path, rows)
+
+
+def test_reply_links_are_not_taken_for_whole_conversations(tmp_path):
+    result = scores(replies_in_pairs(tmp_path / "chat.jsonl"))
+    unsupported = "nmi", "ari", "one_to_one", "conversation_f", "link_f", "calibration_error"
+    assert [result[name] for name in unsupported] == [None] * 6
+    assert 0 <= result["parent_found"] <= result["with_parent"]
+    assert result["baseline"]["parent_found"] == 1
+    assert "--protocol links" in run("eval", tmp_path / "chat.jsonl").stdout
+
+
+def test_the_links_protocol_gives_four_fifths_and_scores_the_rest(tmp_path):
+    given = []
+
+    class Starter(Method):
+        def place(self, stretch):
+            given.extend(filter(None, stretch.anchors))
+            for index in stretch.undecided():
+                stretch.link(index, None)
+
+    report = evaluate(replies_in_pairs(tmp_path / "chat.jsonl"), Starter(), protocol="links")
+    assert (len(given), report.scores.parent_found) == (80, 0)
+
+
+def test_the_links_protocol_needs_links(corpus):
+    assert "this chat has none" in run("eval", corpus, "--protocol", "links").stderr
+
+
+def test_each_log_gets_its_own_score_and_the_interval_spans_them(tmp_path):
+    for name, size in ("alone", 1), ("pairs", 2):
+        rows = [{"text": "x", "thread": n // size} for n in range(100)]
+        write_rows(tmp_path / f"{name}.jsonl", rows)
+    report = evaluate(tmp_path, Silence(-1)).to_dict()
+    assert [log["one_to_one"] for log in report["by_log"]] == [1, 0.5]
+    low, high = report["intervals"]["one_to_one"]
+    assert 0.5 < low < report["one_to_one"] == 0.75 < high < 1
+    assert "pairs" in run("eval", tmp_path, "--by-log").stdout
+
+
+def test_a_bootstrap_interval_is_near_the_normal_one():
+    assert bootstrap([0, 1] * 200, [1] * 400) == pytest.approx((0.451, 0.549), abs=0.008)
+
+
+def test_a_sample_scores_whole_chunks_that_its_seed_chooses(tmp_path):
+    rows = [{"text": "x", "thread": f"{n // 50} {n // (1 + n // 50)}"} for n in range(500)]
+    path = write_rows(tmp_path / "chat.jsonl", rows)
+    reports = [evaluate(path, Silence(-1), sample=2, seed=seed) for seed in (0, 0, 1)]
+    assert reports[0].messages == 100
+    assert reports[0] == reports[1] != reports[2]
+    assert "from 1 to 10" in run("eval", path, "--sample", 11).stderr
 
 
 def test_the_chunk_protocol_shows_a_method_fifty_messages_at_a_time(tmp_path):
@@ -140,7 +219,9 @@ def test_trivial_predictions_get_the_reference_scores(tmp_path, together, expect
 
 @needs_shared
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ubuntu", "irc-other", "gitter", "zulip", "slack-ja"])
+@pytest.mark.parametrize(
+    "name", ["ubuntu", "irc-other", "gitter", "zulip", "zulip-wasm", "slack-ja", "discord-threads"]
+)
 def test_the_bundled_model_beats_the_baseline_and_is_calibrated(name):
     result = scores(CORPORA / name / "dev")
     assert result["one_to_one"] > result["baseline"]["one_to_one"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import unbraid
-from helpers import EXAMPLE, run
+from helpers import EXAMPLE, ROOT, run
 from unbraid.live import Feed
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.file import ModelFile
@@ -15,6 +15,8 @@ from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import run_network
 from unbraid.methods.model.transcript import transcribe
 from unbraid.store import Store
+
+DATA = ROOT / "tests" / "data"
 
 
 def write_chat(path, count, label):
@@ -61,6 +63,8 @@ def test_adapting_on_scattered_replies_keeps_conversations_whole_and_confident(t
     threads = unbraid.split(chat, unbraid.load_method(model=tmp_path / "m"), ignore_replies=True)
     assert [len(thread.messages) for thread in threads] == [4] * 60
     assert min(message.confidence for thread in threads for message in thread.messages) > 0.8
+    adapted, bundled = ModelFile.load(tmp_path / "m"), ModelFile.load()
+    assert (adapted.slope, adapted.offset) == (bundled.slope, bundled.offset)
 
 
 @pytest.mark.slow
@@ -88,7 +92,7 @@ def test_a_seed_repeats_exactly_and_test_folders_are_never_read(tmp_path):
         "".join(f"{n - 2} {n} -\n" for n in range(60, 100))
     )
     for name in ("first", "second"):
-        result = run("train", corpus.parent, "--steps", 2, "--new-words", "-o", tmp_path / name)
+        result = run("train", corpus.parent, "--steps", 2, "-o", tmp_path / name)
         assert "60 messages" in result.stdout, result.output
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
@@ -97,14 +101,24 @@ def test_a_seed_repeats_exactly_and_test_folders_are_never_read(tmp_path):
 def test_the_shipped_graph_scores_as_the_torch_network_does():
     import torch
 
-    from unbraid.training.model.export import from_onnx
+    from unbraid.training.model.export import from_file
 
     messages = [m for m in unbraid.read(EXAMPLE.with_name("community.jsonl")) if not m.system]
-    inputs = make_inputs([transcribe(Stretch(messages, [None] * len(messages), 0, len(messages)))])
-    shipped = ModelFile.load().network
+    shipped = ModelFile.load()
+    stretch = Stretch(messages, [None] * len(messages), 0, len(messages))
+    transcript = transcribe(stretch, shipped.design.windows)
+    inputs = make_inputs([transcript], shipped.design, shipped.lexicon)
     with torch.no_grad():
-        expected = from_onnx(shipped)(*map(torch.from_numpy, inputs)).second.softmax(dim=1)
-    np.testing.assert_allclose(run_network(shipped, inputs).probabilities, expected, atol=1e-4)
+        expected = from_file(shipped).probabilities(*map(torch.from_numpy, inputs))
+    np.testing.assert_allclose(run_network(shipped.network, inputs)[1], expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_model_of_format_1_can_be_named_to_start_from(tmp_path):
+    chat, old = write_chat(tmp_path / "chat.jsonl", 100, "thread"), DATA / "format-1.model"
+    result = run("train", chat, "--start-from", old, "--steps", 2, "-o", tmp_path / "m")
+    assert "starts from the bundled model" in result.stderr
+    assert unbraid.split(chat, unbraid.load_method(model=tmp_path / "m"))
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from unbraid.cli.input_options import input_options
 from unbraid.cli.method_options import any_method_option, dry_run_option, method_options
 from unbraid.cli.progress import show_progress
 from unbraid.methods.base import Method
-from unbraid.terminal import printable
+from unbraid.text.safe import printable
 
 if TYPE_CHECKING:
     from unbraid.evaluation.run import Report
@@ -110,7 +110,8 @@ def _log_table(report: "Report") -> str:
 def _notes(report: "Report") -> str:
     labels = "partly labelled" if report.partial else "labelled"
     lines = [
-        f'{report.messages:,} messages in {report.logs} {labels} logs, protocol "{report.protocol}".'
+        f"{report.messages:,} messages in {report.logs} {labels} logs, "
+        f'protocol "{report.protocol}".'
     ]
     if report.silence_seconds is not None:
         lines.append(

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 
 def heaviest_matching(weights: Sequence[Mapping[int, int]]) -> list[int]:
-    """The weight that each row gets, where `weights[row][column]` is positive. Columns are from 0."""
+    """The weight that each row gets. `weights[row][column]` is positive, and columns from 0."""
     # Each row has a spare column of its own, which stands for no match.
     costs = [{c: -w for c, w in row.items()} | {-1 - n: 0} for n, row in enumerate(weights)]
     prices: defaultdict[int, int] = defaultdict(int)

@@ -18,8 +18,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def hashed(keys: Array, bits: int = 38) -> Array:
     """Spread 64-bit keys evenly over `bits` bits."""
     mixed = keys.astype(np.uint64, copy=False) * _MIXER
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
-    return (mixed >> np.uint64(64 - bits)).view(np.int64)
+    mixed ^= mixed >> np.uint64(32)
+    mixed *= _MIXER
+    mixed >>= np.uint64(64 - bits)
+    return mixed.view(np.int64)
 
 
 def eights(octets: Array) -> Array:
@@ -29,7 +31,11 @@ def eights(octets: Array) -> Array:
 
 def log(values: Array) -> Array:
     """log(1 + x), scaled to about 1 for the values that chat gives."""
-    return np.log(values.astype(np.float32) + 1) * np.float32(0.25)
+    logs = values.astype(np.float32)
+    logs += 1
+    np.log(logs, out=logs)
+    logs *= np.float32(0.25)
+    return logs
 
 
 def nearness(distances: Array, known: Array) -> Array:
@@ -57,11 +63,6 @@ class Events:
         return np.where(before >= floor, before, NOWHERE), np.where(
             after <= ceiling, after, NOWHERE
         )
-
-    def count(self, keys: Array, first: Array, last: Array) -> Array:
-        """How many events each key has from row `first` to row `last`."""
-        base = keys << _ROW_BITS
-        return self._search(base + last + 1) - self._search(base + first)
 
     def repeats(self, floors: Array) -> tuple[Array, Array, Array]:
         """Each event once, by key and then row: key, row, and its key's rows since the floor."""

@@ -1,4 +1,4 @@
-"""What a network was trained to read. It travels with the weights, which are right with no other."""
+"""What a network was trained to read. It travels with the weights, which depend on it."""
 
 from dataclasses import dataclass
 

@@ -95,7 +95,7 @@ class ModelFile:
     def bundled(self) -> bool:
         with zipfile.ZipFile(BUNDLED) as archive:
             return all(
-                name in archive.namelist() and archive.getinfo(name).CRC == zlib.crc32(content)
+                name in archive.namelist() and zlib.crc32(content) == archive.getinfo(name).CRC
                 for name, content in self._parts().items()
             )
 

@@ -39,16 +39,19 @@ def make_inputs(
     messages = np.empty((len(design.message_features), len(timeline.rows)), dtype=np.float32)
     for place, values in _chosen(chat.message_features(), design.message_features):
         messages[place] = values
-    pairs = np.empty((len(design.pair_features), *distances.shape), dtype=np.uint8)
+    pairs = np.empty((len(design.pair_features), *distances.T.shape), dtype=np.uint8)
     for place, values in _chosen(chat.pair_features(), design.pair_features):
-        values = values.view(np.uint8) if values.dtype == bool else values
-        np.multiply(values, np.uint8(PAIR_SCALE), out=pairs[place], casting="unsafe")
+        if values.dtype == np.uint8:
+            pairs[place] = values
+        else:
+            values = values.view(np.uint8) if values.dtype == bool else values
+            np.multiply(values, np.uint8(PAIR_SCALE), out=pairs[place], casting="unsafe")
 
     links = timeline.links[timeline.scored]
     return Inputs(
         chat.wording.vectors() if chat.wording else word_hashes(timeline, chat.mentions),
         messages.T[timeline.scored],
-        pairs,
+        np.ascontiguousarray(pairs.swapaxes(1, 2)),
         distances,
         links * (links <= timeline.reach.clip(0, design.windows.parents)),
     )

@@ -42,20 +42,14 @@ def find_mentions(timeline: Timeline) -> Mentions:
     order = np.lexsort((word, -(2 * clarity + 3 * stands_out), row))
     word, person, clarity, row = word[order], person[order], clarity[order], row[order]
 
-    def best_of_each_row(values: Array, among: Array, missing: int) -> Array:
-        rows, firsts = np.unique(row[among], return_index=True)
-        best = np.full(size, missing)
-        best[rows] = values[among][firsts]
-        return best
-
-    every = np.ones(len(row), dtype=bool)
-    first = best_of_each_row(person, every, NOBODY)
+    first = _first_in_row(person, row, size, NOBODY)
+    others = person != first[row]
     mentions = Mentions(
         first,
-        best_of_each_row(person, person != first[row], NOBODY),
-        best_of_each_row(clarity, every, 0),
-        best_of_each_row(marked[word], every, 0),
-        best_of_each_row(position[word] == 0, every, 0),
+        _first_in_row(person[others], row[others], size, NOBODY),
+        _first_in_row(clarity, row, size, 0),
+        _first_in_row(marked[word], row, size, 0),
+        _first_in_row(position[word] == 0, row, size, 0),
         marked,
         is_name,
     )
@@ -77,10 +71,16 @@ def find_hints(timeline: Timeline) -> Array:
     word, spoke = _last_speakers(timeline, aliases, keys, True)
     row, person = words.row[word], timeline.author[spoke]
     other = (spoke != NOWHERE) & (person != timeline.author[row])
-    rows, firsts = np.unique(row[other], return_index=True)
-    hints = np.full(len(timeline.rows), NOBODY)
-    hints[rows] = person[other][firsts]
-    return hints
+    return _first_in_row(person[other], row[other], len(timeline.rows), NOBODY)
+
+
+def _first_in_row(values: Array, rows: Array, size: int, missing: int) -> Array:
+    """Each row's first value, where `rows` is in order."""
+    firsts = np.ones(len(rows), dtype=bool)
+    firsts[1:] = rows[1:] != rows[:-1]
+    result = np.full(size, missing)
+    result[rows[firsts]] = values[firsts]
+    return result
 
 
 def _matches(timeline: Timeline, marked: Array) -> tuple[Array, Array, Array]:
@@ -118,7 +118,7 @@ def _last_speakers(
     # Nearly all words are nobody's name, and a bit table turns those away cheaply.
     possible = np.zeros(_FILTER_SIZE, dtype=bool)
     possible[aliases & (_FILTER_SIZE - 1)] = True
-    word = np.flatnonzero(possible[keys & (_FILTER_SIZE - 1)] & usable)
+    word = np.flatnonzero(possible.take(keys & (_FILTER_SIZE - 1)) & usable)
     row = timeline.words.row[word]
     speakers = Events(aliases[timeline.author], timeline.rows)
     return word, speakers.around(keys[word], row, timeline.floor[row], row)[0]

@@ -53,7 +53,7 @@ def _shape(timeline: Timeline, mentions: Mentions, overlap: Overlap) -> Features
 
 
 def _people(timeline: Timeline, mentions: Mentions, exchanges: Exchanges) -> Features:
-    rows, author, floor = timeline.rows, timeline.author, timeline.floor
+    rows, floor = timeline.rows, timeline.floor
     named = mentions.first != NOBODY
     yield "names_someone", named
     yield "names_two", mentions.second != NOBODY
@@ -75,10 +75,10 @@ def _people(timeline: Timeline, mentions: Mentions, exchanges: Exchanges) -> Fea
     ):
         yield name, nearness(rows - pointer, pointer != NOWHERE)
     yield "named_since_own_previous", exchanges.last_named > timeline.previous
-    yield "own_in_memory", log(timeline.turns.count(author, floor, rows - 1))
+    yield "own_in_memory", log(timeline.own_rows(floor, rows - 1))
     just_now = np.maximum(rows - _CROWD_ROWS, floor)
-    yield "own_just_now", log(timeline.turns.count(author, just_now, rows - 1))
-    yield "own_ahead", log(timeline.turns.count(author, rows + 1, timeline.ceiling))
+    yield "own_just_now", log(timeline.own_rows(just_now, rows - 1))
+    yield "own_ahead", log(timeline.own_rows(rows + 1, timeline.ceiling))
 
     returning = (rows - timeline.previous <= _CROWD_ROWS) & (timeline.previous != NOWHERE)
     yield "naming_lately", timeline.mean_lately(named, 64)

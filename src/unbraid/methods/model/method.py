@@ -6,20 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import cached_property
-from operator import itemgetter
 from pathlib import Path
 
 from unbraid.errors import UnbraidError
 from unbraid.methods.base import Batch, Method, Stretch
-from unbraid.methods.model.decode import Option, Tally, calibration_table, tallies, with_granularity
+from unbraid.methods.model.decode import Decoder, Option
 from unbraid.methods.model.file import ModelFile, damaged
 from unbraid.methods.model.scorer import Chances, score
 from unbraid.methods.model.transcript import Transcript, transcribe
 from unbraid.methods.model.workers import Workers, start_workers
 
 MOST_GRANULARITY = 10
-_CHANCE_STEPS = 1000
-_chance = itemgetter(0)
 
 # Stretches that are scored together, with their transcripts and the scores to come.
 _Job = tuple[list[tuple[Stretch, Transcript]], Callable[[], Chances]]
@@ -54,7 +51,7 @@ class Model(Method):
         self.granularity = float(granularity)
         self._windows = file.design.windows
         self.history, self.look_ahead = self._windows.history, self._windows.look_ahead
-        self._confidence = calibration_table(file.slope, file.offset, _CHANCE_STEPS)
+        self._decoder = Decoder(granularity, file.slope, file.offset)
         self._where = workers, cluster
 
     @property
@@ -79,14 +76,13 @@ class Model(Method):
             yield piece, self._rows_of(piece, scored)
 
     def place(self, stretch: Stretch) -> None:
-        self._link(self._tallies(stretch), stretch)
+        for piece, chances in self.chances(stretch):
+            self._decoder.link(piece, chances)
 
     def rank(self, stretch: Stretch) -> Iterator[tuple[int, list[Option]]]:
         """Each undecided message's possible conversations, best first. Link it before the next."""
-        for index, tally in self._tallies(stretch):
-            tally.setdefault(None, (0.0, None))
-            ranked = sorted(tally.values(), key=_chance, reverse=True)
-            yield index, [Option(parent, self._calibrated(chance)) for chance, parent in ranked]
+        for piece, chances in self.chances(stretch):
+            yield from self._decoder.rank(piece, chances)
 
     def pipe(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """No score depends on a decision, so later batches are scored while this one is linked."""
@@ -124,9 +120,9 @@ class Model(Method):
 
     def _finish(self, batch: Batch, jobs: list[_Job]) -> Batch:
         for parts, wait_for_scores in jobs:
-            chances, offset = with_granularity(wait_for_scores(), self.granularity), 0
+            chances, offset = wait_for_scores(), 0
             for stretch, transcript in parts:
-                self._link(tallies(stretch, self._rows_of(stretch, chances, offset)), stretch)
+                self._decoder.link(stretch, self._rows_of(stretch, chances, offset))
                 offset += transcript.stop - transcript.start
         return batch
 
@@ -134,15 +130,3 @@ class Model(Method):
         """Those of a stretch's new messages. The rows of its transcript begin at `offset`."""
         context = min(stretch.start, self._windows.network_context)
         return chances.rows(offset + context, stretch.stop - stretch.start)
-
-    def _tallies(self, stretch: Stretch) -> Iterator[tuple[int, Tally]]:
-        for piece, chances in self.chances(stretch):
-            yield from tallies(piece, with_granularity(chances, self.granularity))
-
-    def _link(self, tallied: Iterator[tuple[int, Tally]], stretch: Stretch) -> None:
-        for index, tally in tallied:
-            chance, parent = max(tally.values(), key=_chance)
-            stretch.link(index, parent, self._calibrated(chance))
-
-    def _calibrated(self, chance: float) -> float:
-        return self._confidence[int(chance * _CHANCE_STEPS)]

@@ -41,6 +41,9 @@ class Overlap:
 
     def between(self, later: Array, earlier: Array) -> Array:
         """What two rows share, in either order, or 0 if one is missing or they are far apart."""
-        distance = np.abs(later - earlier)
-        distance *= (distance <= self._window) & (np.minimum(later, earlier) >= 0)
-        return self.shared.ravel().take(np.maximum(later, earlier) * (self._window + 1) + distance)
+        first, last = np.minimum(later, earlier), np.maximum(later, earlier)
+        distance = last - first
+        distance *= (distance <= self._window) & (first >= 0)
+        last *= self._window + 1
+        last += distance
+        return self.shared.take(last)

@@ -13,13 +13,24 @@ PAIR_SCALE = 32  # Features are bytes in these steps, since moving them costs mo
 
 _LEVELS = 7  # Of bits in a distance.
 _BIT_LENGTHS = np.array([distance.bit_length() for distance in range(1 << _LEVELS)])
-_BITS = np.arange(65)
-_NEARNESS = nearness(_BITS, _BITS < 64)
-_LOGS = log(_BITS) * 2
+
+
+def _table(values: Array) -> bytes:
+    return (values * np.uint8(PAIR_SCALE)).astype(np.uint8).tobytes()
+
+
+_BYTES = np.arange(256)
+_NEARNESS = _table(nearness(_BYTES, _BYTES < 64))
+_COUNTS = _table(log(_BYTES) * 2)
+_DISTANCES = _table(log(_BYTES))
 
 
 class Pairs:
-    """Each scored row `i` beside each of its candidates `j`."""
+    """Each scored row `i` beside each of its candidates `j`.
+
+    Arrays go by slot and then row, since NumPy is quickest along a long last axis. A feature is
+    bytes in steps of PAIR_SCALE, or booleans, or floats.
+    """
 
     def __init__(
         self,
@@ -31,36 +42,43 @@ class Pairs:
     ) -> None:
         self._timeline, self._mentions = timeline, mentions
         self._exchanges, self._overlap = exchanges, overlap
-        self._distance = distances
-        self._i = timeline.scored[:, None]
-        self._j = self._i - distances
-        self._writer, self._other = timeline.author[self._i], timeline.author[self._j]
+        self._distance = np.ascontiguousarray(distances.T)
+        self._steps = self._distance.astype(np.uint8)
+        self._i = timeline.scored
+        self._j = self._i - self._distance
+        self._writer, self._other = self._own(timeline.author), self._theirs(timeline.author)
 
     def features(self) -> Features:
         for group in (self._place, self._names, self._turns, self._dialogue, self._words):
             yield from group()
         yield from self._hints()
 
+    def _own(self, values: Array) -> Array:
+        return values.take(self._i).astype(np.int32)
+
+    def _theirs(self, values: Array) -> Array:
+        return values.astype(np.int32).take(self._j)
+
     def _place(self) -> Features:
-        timeline, i, j, distance = self._timeline, self._i, self._j, self._distance
+        timeline, i, j, distance = self._timeline, self._i, self._j, self._steps
         yield "starts", distance == 0
         yield "adjacent", distance == 1
-        yield "distance", log(distance)
-        elapsed = log(timeline.clock[i] - timeline.clock[j])
+        yield "distance", _looked_up(distance, _DISTANCES)
+        elapsed = log(timeline.clock[i] - timeline.clock.take(j))
         yield "elapsed", elapsed
         yield "long_elapsed", np.maximum(elapsed - 1.5, 0)
         yield "longest_pause", _largest_between(timeline.log_pause, j, i) * np.float32(1 / 46)
 
     def _names(self) -> Features:
         timeline, mentions, exchanges = self._timeline, self._mentions, self._exchanges
-        i, j, writer, other = self._i, self._j, self._writer, self._other
-        i_names, j_names = mentions.first[i], mentions.first[j]
+        own, theirs, writer, other = self._own, self._theirs, self._writer, self._other
+        i_names, j_names = own(mentions.first), theirs(mentions.first)
         yield "same_author", writer == other
         yield "names_other", i_names == other
-        yield "also_names_other", mentions.second[i] == other
+        yield "also_names_other", own(mentions.second) == other
         yield "named_writer", j_names == writer
-        yield "also_named_writer", mentions.second[j] == writer
-        j_names = np.where(j_names == NOBODY, NOBODY - 1, j_names)
+        yield "also_named_writer", theirs(mentions.second) == writer
+        j_names = j_names - (j_names == NOBODY)  # Two messages that name nobody do not match.
         yield "name_same_person", j_names == i_names
         for name, partners in (
             ("last_addressee", exchanges.last_addressee),
@@ -68,30 +86,34 @@ class Pairs:
             ("next_addressee", exchanges.next_addressee),
             ("next_addresser", exchanges.next_addresser),
         ):
-            yield f"by_{name}", partners[i] == other
-            yield f"to_{name}", partners[i] == j_names
-        yield "had_addressed_writer", exchanges.last_addressee[j] == writer
-        yield "names_its_addresser", (exchanges.last_addresser[j] == i_names) & (i_names != NOBODY)
+            yield f"by_{name}", own(partners) == other
+            yield f"to_{name}", own(partners) == j_names
+        yield "had_addressed_writer", theirs(exchanges.last_addressee) == writer
+        yield (
+            "names_its_addresser",
+            (theirs(exchanges.last_addresser) == i_names) & (i_names != NOBODY),
+        )
 
         # Typos and short forms that no alias caught.
         words, names = timeline.words, timeline.names
         opening = np.append(words.packed, np.uint64(0))[words.first[:-1]] * (words.counts > 0)
         called = np.append(names.packed, np.uint64(0))[names.first[:-1]] * (names.counts > 0)
-        yield "opens_like_name", _likeness(_letter_pairs(opening)[i], _letter_pairs(called)[other])
+        opening, called = _letter_pairs(opening), _letter_pairs(called)
+        yield "opens_like_name", _likeness(opening[self._i], called.take(other))
 
     def _turns(self) -> Features:
-        timeline, i, j = self._timeline, self._i, self._j
-        previous = timeline.previous
-        earlier = timeline.follow(previous, previous)
+        timeline, i, j = self._timeline, self._i.astype(np.int32), self._j.astype(np.int32)
+        previous = self._own(timeline.previous)
+        earlier = self._own(timeline.follow(timeline.previous, timeline.previous))
 
         def before_reply(pointers: Array) -> Array:
-            return np.where(pointers == NOWHERE, len(pointers), pointers)[j] < i
+            return self._theirs(np.where(pointers == NOWHERE, len(pointers), pointers)) < i
 
         yield "other_wrote_since", before_reply(timeline.successor)
         yield "other_wrote_twice_since", before_reply(timeline.second_successor)
-        yield "writer_wrote_since", previous[i] > j
-        yield "writers_previous", previous[i] == j
-        yield "writer_wrote_twice_since", earlier[i] > j
+        yield "writer_wrote_since", previous > j
+        yield "writers_previous", previous == j
+        yield "writer_wrote_twice_since", earlier > j
         yield "other_named_since", before_reply(self._exchanges.next_named)
 
     def _dialogue(self) -> Features:
@@ -102,33 +124,34 @@ class Pairs:
         past = Turns(author[::-1], named[::-1], other, len(author) - 1 - rows, behind, LONGEST_SPAN)
         future = Turns(author, named, other, rows, ahead, timeline.windows.foresight)
         for when, turns in (("past", past), ("future", future)):
-            yield f"{when}_near_other", _NEARNESS.take(nearest(turns.wrote))
-            yield f"{when}_near_addressing", _NEARNESS.take(nearest(turns.addressed_other()))
-            yield f"{when}_near_addressed", _NEARNESS.take(nearest(turns.addressed_writer()))
+            yield f"{when}_near_other", _near(turns.wrote)
+            yield f"{when}_near_addressing", _near(turns.addressed_other)
+            yield f"{when}_near_addressed", _near(turns.addressed_writer)
             yield f"{when}_by_other", _count(turns.wrote)
             yield f"{when}_side_by_side", _count(turns.side_by_side())
             writer_twice, other_twice = turns.out_of_turn()
             yield f"{when}_writer_out_of_turn", _count(writer_twice)
             yield f"{when}_other_out_of_turn", _count(other_twice)
             yield f"{when}_in_turn", _count(turns.wrote & before_first(writer_twice | other_twice))
-        yield "exchanges", _count(past.addressed_other() | past.addressed_writer())
-        yield "addressing_since", nearest(past.addressed_other()) < self._distance.clip(0, 64)
-        yield "addressed_since", nearest(past.addressed_writer()) < self._distance.clip(0, 64)
+        yield "exchanges", _count(past.addressed_other | past.addressed_writer)
+        since = np.minimum(self._steps, 64)
+        yield "addressing_since", nearest(past.addressed_other) < since
+        yield "addressed_since", nearest(past.addressed_writer) < since
 
     def _words(self) -> Features:
         timeline, overlap, i, j = self._timeline, self._overlap, self._i, self._j
         shared = overlap.between(i, j)
         yield "shared_words", log(shared)
         size = np.sqrt(overlap.weight + 50).astype(np.float32)
-        yield "shared_share", np.minimum(shared / (size[i] * size[j]) * 3, 255 / PAIR_SCALE)
-        yield "shared_with_others_previous", log(overlap.between(i, timeline.previous[j]) >> 3)
+        yield "shared_share", np.minimum(shared / (size[i] * size.take(j)) * 3, 255 / PAIR_SCALE)
+        yield "shared_with_others_previous", log(overlap.between(i, timeline.previous.take(j)) >> 3)
         yield "shared_by_own_previous", log(overlap.between(timeline.previous[i], j) >> 3)
         yield "shared_by_own_next", log(overlap.between(timeline.next[i], j) >> 3)
 
     def _hints(self) -> Features:
         hints = find_hints(self._timeline)
-        yield "hints_at_other", hints[self._i] == self._other
-        yield "hinted_at_writer", hints[self._j] == self._writer
+        yield "hints_at_other", self._own(hints) == self._other
+        yield "hinted_at_writer", self._theirs(hints) == self._writer
 
 
 def _largest_between(values: Array, after: Array, last: Array) -> Array:
@@ -143,16 +166,24 @@ def _largest_between(values: Array, after: Array, last: Array) -> Array:
 
 
 def _count(masks: Array) -> Array:
-    return _LOGS.take(np.bitwise_count(masks))
+    return _looked_up(np.bitwise_count(masks), _COUNTS)
+
+
+def _near(masks: Array) -> Array:
+    return _looked_up(nearest(masks), _NEARNESS)
+
+
+def _looked_up(octets: Array, table: bytes) -> Array:
+    """Several times quicker than `take`, which first widens each byte to an index."""
+    return np.frombuffer(octets.tobytes().translate(table), np.uint8).reshape(octets.shape)
 
 
 def _letter_pairs(packed: Array) -> Array:
     """A set of each word's letter pairs, as bits."""
-    letters = packed.view(np.uint8).reshape(-1, 8).astype(np.uint64)
-    before = np.roll(letters, 1, axis=1)
-    before[:, 0] = 0
-    bits = (letters > 0).astype(np.uint64) << (before * 11 + letters * 5) % 61
-    return np.bitwise_or.reduce(bits, axis=1)
+    letters = np.ascontiguousarray(packed.view(np.uint8).reshape(-1, 8).T, dtype=np.uint16)
+    places = letters * 5
+    places[1:] += letters[:-1] * 11
+    return np.bitwise_or.reduce((letters > 0).astype(np.uint64) << places % 61, axis=0)
 
 
 def _likeness(one: Array, other: Array) -> Array:

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from unbraid.methods.model.arrays import NOWHERE, Array, Events
+from unbraid.methods.model.arrays import NOWHERE, Array
 from unbraid.methods.model.design import Windows
 from unbraid.methods.model.tokens import tokenize
 from unbraid.methods.model.transcript import ID_MARK, NO_TIME, Transcript
@@ -22,6 +22,7 @@ class Timeline:
 
     def __init__(self, transcripts: Sequence[Transcript], windows: Windows) -> None:
         self.windows = windows
+        self._spans: dict[int, tuple[Array, Array]] = {}
         sizes = np.array([len(transcript.texts) for transcript in transcripts])
         ends = sizes.cumsum()
         starts = ends - sizes
@@ -43,11 +44,18 @@ class Timeline:
 
         authors = list(chain.from_iterable(t.authors for t in transcripts))
         numbers = {name: number for number, name in enumerate(dict.fromkeys(authors))}
-        self.author = np.array([numbers[name] for name in authors])
+        self.author = np.fromiter(map(numbers.__getitem__, authors), np.int64, len(authors))
         self.anonymous = self.author == numbers.get("", NOWHERE)
         self.names = tokenize([name.partition(ID_MARK)[0][:_LONGEST_NAME] for name in numbers])
-        self.turns = Events(self.author, rows)
-        self.previous, self.next = self.turns.around(self.author, rows, self.floor, self.ceiling)
+        self._by_author = order = self.author.astype(
+            np.uint16 if len(numbers) <= 1 << 16 else int
+        ).argsort(kind="stable")
+        self._turns = self.author[order] * len(rows) + order
+        follows = np.flatnonzero(np.diff(self.author[order]) == 0)
+        earlier, later = order[follows], order[follows + 1]
+        self.previous, self.next = np.full((2, len(rows)), NOWHERE)
+        self.previous[later] = np.where(earlier >= self.floor[later], earlier, NOWHERE)
+        self.next[earlier] = np.where(later <= self.ceiling[earlier], later, NOWHERE)
         # Like `next`, but past the look-ahead, so only for comparing with a later row.
         successor = np.full(len(rows) + 1, NOWHERE)
         successor[self.previous] = rows
@@ -65,10 +73,23 @@ class Timeline:
         total = self.log_pause.cumsum()
         self.pace = ((total - total[since]) / (rows - since).clip(1)).astype(np.float32)
 
+    def own_rows(self, first: Array, last: Array) -> Array:
+        """How many rows from `first` to `last` are by each row's author."""
+        order, counts = self._by_author, np.empty(len(self.rows), dtype=np.int64)
+        base = self._turns - order
+        ends = self._turns.searchsorted(base + last[order], "right")
+        counts[order] = ends - self._turns.searchsorted(base + first[order])
+        return counts
+
     def mean_lately(self, values: Array, span: int) -> Array:
         """The mean over each row and the `span` before it. Whole numbers only, as for `pace`."""
-        since, total = np.maximum(self.rows - span, self.floor), np.append(0, values.cumsum())
-        return (total[1:] - total[since]) / (self.rows + 1 - since)
+        if span not in self._spans:
+            since = np.maximum(self.rows - span, self.floor)
+            self._spans[span] = since, self.rows + 1.0 - since
+        since, count = self._spans[span]
+        total = np.zeros(len(values) + 1, dtype=np.int32)
+        values.cumsum(dtype=np.int32, out=total[1:])
+        return (total[1:] - total.take(since)) / count
 
     def follow(self, pointers: Array, then: Array) -> Array:
         """From each row, follow one pointer and then another, as far as the row may read."""

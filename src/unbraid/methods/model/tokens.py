@@ -137,10 +137,10 @@ def _kinds() -> Array:
 
 
 def tokenize(texts: list[str]) -> Tokens:
-    lowered = [text.lower() for text in texts]
+    lowered = list(map(str.lower, texts))
     joined = "\n".join(["", *lowered, "\n" * _PADDING])
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
-    text_starts = np.cumsum([0, *map(len, lowered)]) + np.arange(1, len(texts) + 2)
+    text_starts = (np.fromiter(map(len, ["", *lowered]), np.int64) + 1).cumsum()
 
     kinds = _kinds().take(codes, mode="clip")
     letter, unspaced = kinds == _LETTER, kinds == _UNSPACED
@@ -153,12 +153,13 @@ def tokenize(texts: list[str]) -> Tokens:
 
     # Within one alphabet, the low byte tells letters apart.
     letters = eights(codes.astype(np.uint8))
-    packed = letters[start] & FIRST_BYTES.take(length, mode="clip")
-    rest = letters[start + 8] & FIRST_BYTES.take(length - 8, mode="clip")
+    packed = letters[start] & FIRST_BYTES.take(np.minimum(length, 8))
     pairs = start[is_pair]
     packed[is_pair] = codes[pairs] | (codes[pairs + 1] * unspaced[pairs + 1]) << 16
 
     first = start.searchsorted(text_starts)
     row = np.repeat(np.arange(len(texts)), np.diff(first))
-    key = hashed(packed + rest * 31)
+    long, whole = np.flatnonzero(length > 8), packed.copy()
+    whole[long] += (letters[start[long] + 8] & FIRST_BYTES.take(length[long] - 8, mode="clip")) * 31
+    key = hashed(whole)
     return Tokens(codes, text_starts, first, row, start, length, is_pair, packed, key)

@@ -1,7 +1,11 @@
 """What the model reads of a stretch of chat: plain columns, cheap to send to a worker."""
 
+import datetime as dt
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import sub
+
+import numpy as np
 
 from unbraid.chat import Message, seconds_between
 from unbraid.methods.base import Stretch
@@ -31,7 +35,7 @@ def excerpt(text: str) -> str:
 
 
 def person(message: Message) -> str:
-    if message.person:
+    if message.who != message.author:
         return f"{message.author}{ID_MARK}{message.who}"
     return message.author
 
@@ -40,10 +44,12 @@ def pauses_of(messages: list[Message]) -> list[int]:
     # Some logs give an action no time, so it borrows that of the message before.
     stated = [None, *(message.time for message in messages)]
     times = [time or before for before, time in pairwise(stated)]
-    return [
-        NO_TIME if later is None else min(int(seconds_between(earlier, later)), _LONGEST_PAUSE)
-        for earlier, later in pairwise([None, *times])
-    ]
+    try:  # Far quicker, but only where all are dates of one kind.
+        gaps = list(map(dt.timedelta.total_seconds, map(sub, times, times[:1] + times[:-1])))
+    except TypeError:
+        gaps = list(map(seconds_between, [None, *times], times))
+    pauses = np.clip(gaps, 0, _LONGEST_PAUSE).astype(np.int64)
+    return np.where([time is None for time in times], NO_TIME, pauses).tolist()
 
 
 def transcribe(stretch: Stretch, windows: Windows) -> Transcript:
@@ -58,8 +64,8 @@ def transcribe(stretch: Stretch, windows: Windows) -> Transcript:
             for row, anchor in enumerate(anchors)
         ]
     return Transcript(
-        [excerpt(message.text) for message in messages],
-        list(map(person, messages)),
+        [m.text if len(m.text) <= _HEAD + _TAIL else excerpt(m.text) for m in messages],
+        [person(m) if m.person else m.author for m in messages],
         pauses_of(messages),
         links,
         max(stretch.start - windows.network_context, 0) - first,

@@ -6,49 +6,50 @@ from unbraid.methods.model.arrays import Array, eights
 from unbraid.methods.model.mentions import NOBODY
 
 LONGEST_SPAN = 56  # What eight bytes hold, wherever in the first of them it starts.
-_ONE = np.uint64(1)
 
 
 class Turns:
     """Bit d of each mask is the row d steps from a scored row, in one direction.
 
-    `wrote` and `named` have a mask for the author of each slot. The first slot is the writer's.
+    Masks go by slot and row, for that slot's author. The first slot is the writer's.
     """
 
     def __init__(
         self, author: Array, named: Array, people: Array, rows: Array, reach: Array, size: int
     ) -> None:
-        within = (np.uint64(2) << reach.clip(0, size - 1).astype(np.uint64))[:, None] - _ONE
-        self.wrote = _masks(author, people, rows) & within
-        self.named = _masks(named, people, rows) & within & ~_ONE
-
-    def addressed_other(self) -> Array:
-        return self.wrote[:, :1] & self.named
-
-    def addressed_writer(self) -> Array:
-        return self.wrote & self.named[:, :1]
+        within = (np.uint64(2) << reach.clip(0, size - 1).astype(np.uint64)) - np.uint64(1)
+        kind = np.uint32 if size <= 32 else np.uint64
+        self.wrote = (_masks(author, people, rows) & within).astype(kind, copy=False)
+        naming = (_masks(named, people, rows) & (within - np.uint64(1))).astype(kind, copy=False)
+        self.addressed_other = self.wrote[0] & naming
+        self.addressed_writer = self.wrote & naming[0]
 
     def side_by_side(self) -> Array:
         """Where the two wrote in neighbouring rows."""
-        writer = self.wrote[:, :1]
-        return (self.wrote & writer << _ONE) | (writer & self.wrote << _ONE)
+        writer = self.wrote[0]
+        return (self.wrote & writer << 1) | (writer & self.wrote << 1)
 
     def out_of_turn(self) -> tuple[Array, Array]:
         """Where the writer, and where the other, wrote again before the partner did."""
-        writer = self.wrote[:, :1]
+        writer = self.wrote[0]
         neither = ~(writer | self.wrote)
         # The carry runs through the rows of third parties, to the next row of either.
-        return ((writer << _ONE) + neither) & writer, ((self.wrote << _ONE) + neither) & self.wrote
+        return ((writer << 1) + neither) & writer, ((self.wrote << 1) + neither) & self.wrote
 
 
 def nearest(masks: Array) -> Array:
     """The lowest bit that is set, or 64."""
-    return np.bitwise_count(before_first(masks))
+    return np.bitwise_count(before_first(masks)) if masks.itemsize == 8 else _nearest_of_32(masks)
+
+
+def _nearest_of_32(masks: Array) -> Array:
+    places = np.bitwise_count(before_first(masks))
+    return places + (places & 32)
 
 
 def before_first(masks: Array) -> Array:
     """A mask of the bits below the lowest one."""
-    return ~masks & (masks - _ONE)
+    return ~masks & (masks - 1)
 
 
 def _masks(person_of_row: Array, people: Array, rows: Array) -> Array:
@@ -57,5 +58,6 @@ def _masks(person_of_row: Array, people: Array, rows: Array) -> Array:
     table = np.zeros((max(people.max(), person_of_row.max()) + 1) * width, dtype=np.uint8)
     row = np.flatnonzero(person_of_row != NOBODY)
     np.add.at(table, person_of_row[row] * width + row // 8, (1 << row % 8).astype(np.uint8))
-    start = rows[:, None]
-    return eights(table)[people * width + start // 8] >> (start % 8).astype(np.uint64)
+    masks = eights(table)[people * np.int64(width) + (rows >> 3)]
+    masks >>= (rows & 7).astype(np.uint64)
+    return masks

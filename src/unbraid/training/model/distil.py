@@ -76,14 +76,14 @@ def embed_words() -> tuple[list[str], Array]:
 
 def compress(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon:
     """Keep the directions in which words differ most, and those in which short messages do."""
-    keys, rank = _entries(tokenize(words))
+    keys, rank = entries(tokenize(words))
     meanings = meanings[rank].astype(np.float32)
     meanings -= meanings.mean(axis=0)
     meanings[0] = 0
 
     chat = tokenize(list(texts))
-    entries, _ = Lexicon(keys, np.empty(0)).look_up(chat)
-    uses = np.bincount(entries, minlength=len(keys))
+    said, _ = Lexicon(keys, np.empty(0)).look_up(chat)
+    uses = np.bincount(said, minlength=len(keys))
     letters = np.array([len(word) * (3 if _UNSPACED.match(word) else 1) for word in words])[rank]
     weights = rank / (rank + _COMMON) * np.minimum(letters / 6, 1)
     weights /= 1 + uses / uses.sum() * 2000
@@ -91,12 +91,12 @@ def compress(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon
     subject = weighted @ _axes(weighted, SUBJECT)
 
     short = chat.counts[chat.row] <= _SHORT_MESSAGE
-    manner = meanings @ _axes(meanings[entries[short]], MANNER)
-    vectors = np.hstack([subject * 16 / subject.std(), manner * 32 / manner[entries].std()])
+    manner = meanings @ _axes(meanings[said[short]], MANNER)
+    vectors = np.hstack([subject * 16 / subject.std(), manner * 32 / manner[said].std()])
     return Lexicon(keys, ((vectors / _STEP).round() * _STEP).clip(-126, 126).astype(np.int8))
 
 
-def _entries(words: Tokens) -> tuple[Array, Array]:
+def entries(words: Tokens) -> tuple[Array, Array]:
     """Keys with a slot each, and which word each is from. The first is the unknown word.
 
     A long word in an unspaced script lends its vector to the pairs in it that have none.

@@ -81,7 +81,7 @@ def _spread_out(timed: _Timed, random: Random) -> _Timed:
 
 
 def _reordered(timed: _Timed, random: Random) -> _Timed:
-    """Conversations slide past one another, and each message keeps the pause that came before it."""
+    """Conversations slide past one another, and each message keeps the pause before it."""
     reach, tangle = random.uniform(1, 12), random.uniform(0.1, 1.2)
     starts: dict[int | None, tuple[int, float]] = {}
     posts = []

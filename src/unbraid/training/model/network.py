@@ -19,7 +19,7 @@ FINALISTS = 5  # The candidates that the second round scores.
 _NEIGHBOURS = (-2, -1, 1, 2, 3)
 _VECTOR_SCALE = 1 / 128
 _NEARLY_EMPTY = 0.3
-_JITTER = 0.12  # The noise on features, as a share of that on words.
+_JITTER = 0.08  # The noise on features, as a share of that on words.
 
 
 class Scores(NamedTuple):
@@ -139,7 +139,7 @@ class Network(nn.Module):
         real: Tensor,
         usable: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Each finalist now knows its conversation, its rivals, and where the next messages went."""
+        """Each finalist knows its conversation, its rivals, and where the next messages went."""
         windows, rows, slots = self.design.windows, parents[:, 0], parents.shape[1]
         hidden, chances = first.hidden, first.logits.softmax(dim=1)
         kin = (first.kinship / 2).tanh() * real

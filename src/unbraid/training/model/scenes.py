@@ -23,9 +23,10 @@ NETWORK_CONTEXT = 24  # Less than in use, since few parents are further back.
 _ROWS_IN_A_SCENE = 256
 _SLOW_SECONDS = 60  # A corpus is slow if its mean pause is longer.
 _SHORT_CHATS_IN_A_DRAW, _SHORT_CHATS_WEIGHT = 5, 1.5
-_NOISE, _NOISE_OF_SHORT_CHATS = 0.8, 1.9
+_FAST_WEIGHT = 1.5  # Tangled chat has the most to teach.
+_NOISE, _NOISE_OF_SHORT_CHATS = 0.55, 1.6
 # How often each kind of varied scene comes.
-_FAST_KINDS = {"notices": 6, "scripts": 8, "unhurried": 6, "varied": 80}
+_FAST_KINDS = {"notices": 5, "scripts": 6, "unhurried": 4, "written": 15, "varied": 70}
 _SLOW_KINDS = {"notices": 4, "scripts": 5, "rebraided": 30, "varied": 60}
 _ASKED_AGAIN, _GREETED = 0.15, 0.04
 
@@ -80,6 +81,8 @@ class _Source:
         # By size alone the largest corpus would set every habit, and many logs teach more than one.
         self.weight = len(self._places) ** 0.4 * len(logs) ** 0.2
         self.noise = _NOISE
+        if not self._slow and whole:
+            self.weight *= _FAST_WEIGHT
         if self._short:
             self.weight *= _SHORT_CHATS_WEIGHT
             self.noise = _NOISE_OF_SHORT_CHATS
@@ -99,6 +102,8 @@ class _Source:
         if kind == "scripts":
             off_topic = (random.uniform(0.3, 1.2) * (random.random() < 0.5) for _ in range(4))
             return [script(self.cut(context=False), random, share) for share in off_topic]
+        if kind == "written":
+            return [as_written(self.cut())]
         if kind == "rebraided":
             scene = rebraided(self.cut(context=False), random)
         elif kind == "unhurried":
