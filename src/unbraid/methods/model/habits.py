@@ -45,8 +45,9 @@ def _style(timeline: Timeline) -> Features:
     yield "questions_lately", 2 * lately(words.has(Mark.QUESTION), _SPAN)
     yield "code_lately", np.sqrt(lately(words.has(Mark.CODE | Mark.SLASH), _SPAN))
     yield "capitals_lately", lately(timeline.capitalised, _SPAN)
-    yield "linked", timeline.links > 0
-    yield "links_lately", np.sqrt(lately(timeline.links > 0, _SPAN))
+    linked = (timeline.links > 0) & (timeline.links <= timeline.windows.parents)
+    yield "linked", linked
+    yield "links_lately", np.sqrt(lately(linked, _SPAN))
 
 
 def _pace(timeline: Timeline) -> Features:
