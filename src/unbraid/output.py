@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
+from unbraid import remote
 from unbraid.errors import UnbraidError
 from unbraid.text.safe import printable
 
@@ -83,6 +84,10 @@ def _opened(path: str | Path | None, inputs: Iterable[str | Path]) -> Iterator[I
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+    if isinstance(path, str) and remote.is_remote(path):
+        with _uploading(path, inputs) as draft:
+            yield draft
+        return
     _refuse_to_replace(Path(path), inputs)
     try:
         if Path(path).exists() and not Path(path).is_file():
@@ -115,6 +120,19 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _uploading(address: str, inputs: Iterable[str | Path]) -> Iterator[IO[bytes]]:
+    """Through a temporary file, so that a run that fails uploads nothing."""
+    is_among_inputs = any(f"{address}/".startswith(f"{str(each).rstrip('/')}/") for each in inputs)
+    # Asked in any case, so that a wrong address or key shows before the work and not after.
+    if remote.file_at(address) and is_among_inputs:
+        raise UnbraidError(f"{address}: is part of the input. Choose another name for the output.")
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
+        remote.upload(draft, address)
 
 
 def _refuse_to_replace(path: Path, inputs: Iterable[str | Path]) -> None:

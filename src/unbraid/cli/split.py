@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
-from unbraid.cli.method_options import dry_run_option, method_options
+from unbraid.cli.method_options import dry_run_option, method_options, method_settings
 from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_of_store, settings_option
@@ -14,6 +14,7 @@ from unbraid.methods.base import Method
 from unbraid.writers import FORMATS, write
 from unbraid.writers.conversation_filters import STATES
 from unbraid.writers.layout import DEFAULT_MAX_CHARS, LEAST_MAX_CHARS
+from unbraid.writers.wording import count
 
 if TYPE_CHECKING:
     from unbraid.triage import Settings
@@ -24,6 +25,11 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 @click.command("split")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @output_options(FORMATS)
+@click.option(
+    "--out-dir",
+    metavar="DIR",
+    help="A file for each channel, by default in jsonl. A rerun skips what is finished.",
+)
 @click.option(
     "--state",
     multiple=True,
@@ -58,6 +64,7 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 def command(
     files: tuple[str, ...],
     method: Method | None,
+    out_dir: str | None,
     ignore_replies: bool,
     reading: dict[str, Any],
     settings: "Settings | None",
@@ -75,5 +82,30 @@ def command(
     if typed and not writing["pseudonyms"]:
         raise click.UsageError("--secret hides nothing without --pseudonyms.")
     writing["settings"] = settings or settings_of_store(files)
+    if out_dir is not None:
+        _to_folder(
+            files, out_dir, method, ignore_replies=ignore_replies, reading=reading, **writing
+        )
+        return
     placed = stream(files, method, ignore_replies=ignore_replies, **reading)
     write(show_progress(placed), inputs=files, people=placed.people, **writing)
+
+
+def _to_folder(
+    files: tuple[str, ...], folder: str, method: Method | None, output: str | None, **options: Any
+) -> None:
+    from unbraid.methods.model import Model
+    from unbraid.sharding import split_to_folder
+
+    context = click.get_current_context()
+    if output is not None or context.params["dry_run"]:
+        raise click.UsageError("--out-dir goes with neither -o nor --dry-run.")
+    if context.params["to"] is None:
+        options["to"] = "jsonl"
+    settings: dict[str, Any] = dict(method_settings())
+    options |= {name: settings.pop(name) for name in ("workers", "cluster") if name in settings}
+    # Each worker loads the model for itself.
+    chosen = settings if method is None or type(method) is Model else method
+    written = split_to_folder(files, folder, chosen, progress=show_progress, **options)
+    note = f", {written.skipped:,} of them finished earlier" if written.skipped else ""
+    click.echo(f"{count(len(written.files), 'file')} in {folder}{note}.", err=True)

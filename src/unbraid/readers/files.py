@@ -21,6 +21,7 @@ from unbraid.readers.base import (
     Origin,
 )
 from unbraid.readers.naming import origin_of
+from unbraid.remote import is_remote
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
@@ -78,7 +79,11 @@ def files_of(
     name = os.fspath(source)
     path = Path(os.path.abspath(name))  # noqa: PTH100 (a link keeps its own name)
     with _reporting(name):
-        if name == "-":
+        if is_remote(name):
+            from unbraid.readers.remote import remote_files
+
+            files = remote_files(name, cleanup)
+        elif name == "-":
             files = [_kept("standard input", Path(), sys.stdin.buffer, cleanup)]
         elif name and path.is_dir():
             files = list(walk(name, path))

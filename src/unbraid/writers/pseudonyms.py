@@ -89,6 +89,17 @@ def conversations_with_pseudonyms(
         yield conversation.with_each(names.hide)
 
 
+def hidden_label(label: str, secret: str | bytes, people: People) -> str:
+    """A channel's name as the messages will have it."""
+    return _names_of(people, secret).hide(Message("", channel=label)).channel
+
+
+@lru_cache(maxsize=1)
+def _names_of(people: People, secret: str | bytes) -> "_Names":
+    """For those who are all known already, and serve one channel after another."""
+    return _Names(people.authors, secret)
+
+
 class _Names:
     """Finds known names in text, at a cost that does not grow with their number."""
 

@@ -3,6 +3,7 @@
 import pickle
 import sqlite3
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain, groupby, islice, starmap
@@ -55,6 +56,41 @@ def replayable(messages: Iterable[Message]) -> Iterator[tuple[Iterator[Message],
                 yield from _unpack(file.read(size))
 
         yield first_pass(), second_pass()
+
+
+def channels_in_turn(messages: Iterable[Message]) -> Iterator[tuple[str, Iterator[Message]]]:
+    """Each channel's name and messages. The first streams, and must be read to its end."""
+    remaining = iter(messages)
+    if (first := next(remaining, None)) is None:
+        return
+    # Its name is kept apart, since whoever takes the message may change it.
+    name = first.channel
+    held: defaultdict[str, list[Message]] = defaultdict(list)
+    places: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    with tempfile.TemporaryFile() as file:
+
+        def first_channel() -> Iterator[Message]:
+            yield first
+            for number, message in enumerate(remaining):
+                if message.channel == name:
+                    yield message
+                else:
+                    held[message.channel].append(message)
+                if not number % _MESSAGES_IN_MEMORY and number:
+                    for channel, some in held.items():
+                        if some:
+                            places[channel].append((file.tell(), file.write(_pack(some))))
+                            some.clear()
+
+        def later_channel(channel: str) -> Iterator[Message]:
+            for start, size in places[channel]:
+                file.seek(start)
+                yield from _unpack(file.read(size))
+            yield from held[channel]
+
+        yield name, first_channel()
+        for channel in held:
+            yield channel, later_channel(channel)
 
 
 def _sorted_on_disk(database: sqlite3.Connection, messages: Iterable[Message]) -> Iterator[Thread]:
