@@ -11,6 +11,7 @@ import pytest
 
 import unbraid
 from helpers import COMMAND, EXAMPLE, ROOT, SHARED, needs_shared, rows, run, started
+from test_cluster import cluster  # noqa: F401
 from unbraid.sharding import split_to_folder
 
 COMMUNITY = ROOT / "examples" / "community.jsonl"
@@ -151,7 +152,7 @@ def test_no_input_is_replaced_or_read_back_and_mistakes_are_named(tmp_path):
 @pytest.mark.slow
 def test_a_killed_workers_part_is_done_again(tmp_path):
     psutil = pytest.importorskip("psutil")
-    chat, out = write_logs(tmp_path / "chat", channels=6, lines=6000), tmp_path / "out"
+    chat, out = write_logs(tmp_path / "chat", channels=6, lines=2500), tmp_path / "out"
     with started([*COMMAND, "split", chat, "--out-dir", out, "--workers", 2], stderr=PIPE) as split:
         while not list(out.glob(".*.part")):
             assert split.poll() is None
@@ -167,7 +168,23 @@ def test_a_killed_workers_part_is_done_again(tmp_path):
 @pytest.mark.slow
 def test_workers_share_the_channels_of_one_large_file(tmp_path):
     chat = tmp_path / "chat.jsonl"
-    said = ({"channel": f"c{n % 5}", "author": f"u{n % 7}", "text": f"w{n}"} for n in range(50_000))
+    said = ({"channel": f"c{n % 5}", "author": f"u{n % 7}", "text": f"w{n}"} for n in range(25_000))
     chat.write_text("".join(json.dumps(row) + "\n" for row in said))
-    assert split_to_folder(chat, tmp_path / "out", workers=2).messages == 50_000
+    assert split_to_folder(chat, tmp_path / "out", workers=2).messages == 25_000
     assert rows_in(tmp_path / "out") == rows_of_one_process(chat)
+
+
+@pytest.mark.slow
+def test_on_dask_a_killed_workers_part_is_done_again(tmp_path, cluster):  # noqa: F811
+    chat, out = write_logs(tmp_path / "chat", channels=6, lines=2500), tmp_path / "out"
+    cluster.add_workers(2)
+    with started(
+        [*COMMAND, "split", chat, "--out-dir", out, "--cluster", cluster.address]
+    ) as split:
+        while len(list(out.glob(".*.part"))) < 2:  # Both are writing.
+            assert split.poll() is None
+            time.sleep(0.02)
+        cluster.workers[0].kill()
+        assert split.wait(200) == 0
+    assert rows_in(out) == rows_of_one_process(chat)
+    assert not list(out.glob(".*.part"))

@@ -60,6 +60,12 @@ def test_a_week_is_counted_beside_the_week_before(inbox):
     assert first.outcome.text == "use the Export button under Settings"
 
 
+def test_a_period_in_the_past_lists_only_what_it_left_open(inbox):
+    inbox.add(TWO_WEEKS)
+    report = inbox.report(until="2026-03-08", zone="UTC")
+    assert ([entry.opening.author for entry in report.open], report.previous) == (["fen"], None)
+
+
 def test_closing_chatter_leaves_the_share_of_unanswered_alone(inbox):
     inbox.add(TWO_WEEKS)
     before = inbox.report().figures

@@ -6,7 +6,6 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import chain
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -20,6 +19,7 @@ from unbraid.store import channels as channel_tables
 from unbraid.store import clock, conversations, figures, queue
 from unbraid.store.figures import Span, Timing, among
 from unbraid.store.messages import BACKWARDS
+from unbraid.triage import OPEN_STATES
 
 if TYPE_CHECKING:
     from unbraid.inbox import Inbox
@@ -58,7 +58,7 @@ def make_report(
         period = chat.period(since, until)
         spans = period.of(chat.spans, reader)
         counts, earlier = chat.count(period), chat.before(period)
-        waiting = chat.queue(spans)
+        waiting, open_total = chat.open(period, limit)
         main = chat.main(spans, limit)
         report = Report(
             channels=chat.names(),
@@ -66,8 +66,8 @@ def make_report(
             figures=counts.figures,
             previous=chat.count(earlier).figures if earlier else None,
             latest=chat.shown(chat.last),
-            open=[chat.entry(key, None)[0] for key in waiting[:limit]],
-            open_total=len(waiting),
+            open=[chat.entry(key, None)[0] for key in waiting],
+            open_total=open_total,
             main=[entry for entry, _ in main],
             recurring=_recurring(inbox, chat.names(), spans, limit),
             answerers=chat.answerers(spans, limit),
@@ -154,10 +154,20 @@ class _Chat:
         spans = period.of(self.spans, self._reader)
         return count(self._connection, spans, self._reader, self.shown(since), self.shown(until))
 
-    def queue(self, spans: Sequence[Span]) -> list[int]:
-        """The keys of what waits, most urgent first. It may have been asked before the period."""
-        found = (figures.waiting(self._connection, s, self._now, self._settings) for s in spans)
-        return [key for _, key in sorted(chain.from_iterable(found))]
+    def open(self, period: Period, limit: int) -> tuple[list[int], int]:
+        """The keys of the first that wait, and how many do.
+
+        That is the queue, which has older questions too. A period in the past has only its own.
+        """
+        if period.end and self.last and period.end <= self.last:
+            spans = period.of(self.spans, self._reader)
+            found = [each for span in spans for each in figures.left_open(self._connection, span)]
+            return [key for _, key in heapq.nlargest(limit, found)], len(found)
+        choice = queue.Choice(self._numbers() or [0], OPEN_STATES, "due")
+        due = queue.queue(
+            self._connection, choice, slice(0, limit), self._now, "priority", brief=True
+        )
+        return [each.key for each in due.conversations if each.key], due.total
 
     def main(self, spans: Sequence[Span], limit: int) -> list[tuple[Entry, list[Message]]]:
         found = [
@@ -175,7 +185,7 @@ class _Chat:
 
     def entry(self, key: int, span: Span | None) -> tuple[Entry, list[Message]]:
         """With the messages that it rests on. With no span it is of a conversation that waits."""
-        whole = queue.with_key(self._connection, key, self._now)
+        whole = queue.with_key(self._connection, key, self._now, brief=True)
         row, excerpt = whole.row, list(filter(self._settings.is_person, whole.excerpt.messages))
         assert row is not None  # A conversation with a key has a person's message.
         by_id = {message.id: message for message in excerpt}

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from sqlite3 import Connection
 
-from unbraid.triage import Settings, State
-from unbraid.triage.ranking import DAY, ORDERS, priority
+from unbraid.triage import State
 
 QUARTER = 900  # Seconds. Every time zone is a whole number of these from UTC.
 # In a log whose clock jumps back, a message's position can be this far from its time.
@@ -128,30 +127,10 @@ def busiest(connection: Connection, span: Span, limit: int) -> list[tuple[int, f
     ).fetchall()
 
 
-def waiting(
-    connection: Connection, span: Span, now: float, settings: Settings
-) -> list[tuple[tuple[float, ...], int]]:
-    """The queue at `now`, of what began before the span's end: what each sorts by, and its key."""
-    own_clock = """(
-        SELECT clock FROM messages WHERE channel = conversations.channel
-        ORDER BY instant DESC, rank DESC LIMIT 1
-    )"""
-    is_undated = span.timing is Timing.TIME_OF_DAY
-    rows = connection.execute(
-        f"SELECT key, points, owed_since, last, {own_clock if is_undated else '?1'} "
-        "FROM conversations INDEXED BY conversations_open WHERE state IN ('unanswered', 'waiting') "
-        f"AND last >= ?2 AND (last < ?3 OR started < ?3) AND {among(span.channels)}",
-        (
-            min(now, span.end),
-            0 if is_undated else min(now, span.end) - settings.lapse_days * DAY,
-            span.end,
-        ),
-    )
-    return [
-        (ORDERS["priority"](urgency, owed_since, last), key)
-        for key, points, owed_since, last, clock in rows
-        if (urgency := priority(points, owed_since, last, clock, settings))
-    ]
+def left_open(connection: Connection, span: Span) -> list[tuple[float, int]]:
+    """The open conversations that began in it: the clock at each one's start, and its key."""
+    query = f"SELECT started, key {span.begun} AND state IN ('unanswered', 'waiting')"
+    return connection.execute(query, (span.start, span.end)).fetchall()
 
 
 def _timing(time: str | None) -> Timing:
