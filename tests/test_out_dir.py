@@ -154,7 +154,7 @@ def test_a_killed_workers_part_is_done_again(tmp_path):
     psutil = pytest.importorskip("psutil")
     chat, out = write_logs(tmp_path / "chat", channels=6, lines=2500), tmp_path / "out"
     with started([*COMMAND, "split", chat, "--out-dir", out, "--workers", 2], stderr=PIPE) as split:
-        while not list(out.glob(".*.part")):
+        while not list(out.glob("*.jsonl")):
             assert split.poll() is None
             time.sleep(0.02)
         children = psutil.Process(split.pid).children()
@@ -176,14 +176,16 @@ def test_workers_share_the_channels_of_one_large_file(tmp_path):
 
 @pytest.mark.slow
 def test_on_dask_a_killed_workers_part_is_done_again(tmp_path, cluster):  # noqa: F811
-    chat, out = write_logs(tmp_path / "chat", channels=6, lines=2500), tmp_path / "out"
+    chat, out = write_logs(tmp_path / "chat", channels=12, lines=2500), tmp_path / "out"
     cluster.add_workers(2)
     with started(
         [*COMMAND, "split", chat, "--out-dir", out, "--cluster", cluster.address]
     ) as split:
-        while len(list(out.glob(".*.part"))) < 2:  # Both are writing.
+        while not list(out.glob("*.jsonl")):
             assert split.poll() is None
             time.sleep(0.02)
+        with cluster.connect() as client:
+            assert all(client.processing().values())  # Each worker has parts to do.
         cluster.workers[0].kill()
         assert split.wait(200) == 0
     assert rows_in(out) == rows_of_one_process(chat)

@@ -15,6 +15,8 @@ import unbraid
 from helpers import ROOT, rows, run
 from pages import Page
 from unbraid.inbox import Inbox
+from unbraid.llm.base import ChatModel, Reply
+from unbraid.llm.client import LLM
 from unbraid.reports import FORMATS, render
 
 COMMUNITY = ROOT / "examples" / "community.jsonl"
@@ -64,6 +66,29 @@ def test_a_period_in_the_past_lists_only_what_it_left_open(inbox):
     inbox.add(TWO_WEEKS)
     report = inbox.report(until="2026-03-08", zone="UTC")
     assert ([entry.opening.author for entry in report.open], report.previous) == (["fen"], None)
+
+
+def test_a_question_that_comes_back_in_the_period_is_shown_with_its_answer(inbox):
+    inbox.add(TWO_WEEKS + said(("14T09:00", "gus", "how do I reset my password?", "x"), channel="b"))
+    [repeat] = inbox.report(since="2026-03-09").recurring
+    assert (repeat.count, repeat.channel, repeat.answer.author) == (2, "b", "oskar")
+    assert not inbox.report(since="2026-03-09", until="2026-03-12").recurring
+
+
+def test_an_llm_that_is_named_sums_up_the_main_conversations(inbox):
+    inbox.add(TWO_WEEKS)
+    asked = []
+
+    class Writer(ChatModel):
+        name = identity = "writer"
+
+        def complete(self, request):
+            asked.append(request.text)
+            return Reply("Bo was shown\nthe <b>Export</b> button.")
+
+    report = inbox.report(since="2026-03-10", until="2026-03-10", zone="UTC", llm=LLM(Writer()))
+    assert '"oskar": "use the Export button under Settings"' in asked[0]
+    assert "Bo was shown the <b>Export</b> button." in Page(render(report, "html")).text
 
 
 def test_closing_chatter_leaves_the_share_of_unanswered_alone(inbox):

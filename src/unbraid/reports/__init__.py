@@ -3,11 +3,11 @@
 from importlib import import_module
 
 from unbraid.errors import UnbraidError
-from unbraid.reports.contents import Answerer, Day, Entry, Figures, Quote, Report
+from unbraid.reports.contents import Answerer, Day, Entry, Figures, Quote, Repeat, Report
 
 FORMATS = ("text", "markdown", "html", "jsonl")
 
-__all__ = ["FORMATS", "Answerer", "Day", "Entry", "Figures", "Quote", "Report", "render"]
+__all__ = ["FORMATS", "Answerer", "Day", "Entry", "Figures", "Quote", "Repeat", "Report", "render"]
 
 
 def render(report: Report, to: str = "text") -> str:

@@ -61,6 +61,17 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
+class Repeat:
+    """A question that keeps coming back."""
+
+    question: Quote
+    answer: Quote | None
+    count: int
+    channel: str  # With `thread`, where it was last asked.
+    thread: str
+
+
+@dataclass(frozen=True, slots=True)
 class Answerer:
     name: str
     answers: int
@@ -76,7 +87,7 @@ class Report:
     open: list[Entry]  # The head of the queue.
     open_total: int
     main: list[Entry]  # In order of time.
-    recurring: list[Any]
+    recurring: list[Repeat]  # Those asked in the period, as `faq` groups them.
     answerers: list[Answerer]
     days: list[Day]  # Those with messages.
     hours: list[int]  # Messages in each hour of the day.
@@ -93,8 +104,6 @@ def _fields_of(value: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "to_dict"):
-        return value.to_dict()
     if is_dataclass(value):
         return _fields_of(value)
     if isinstance(value, dict):

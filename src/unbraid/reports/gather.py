@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from unbraid.chat import Message, Time, seconds
 from unbraid.errors import UnbraidError
 from unbraid.reports import gist
-from unbraid.reports.contents import Answerer, Entry, Report
+from unbraid.reports.contents import Answerer, Entry, Repeat, Report
 from unbraid.reports.counting import Counts, count
 from unbraid.reports.period import DATED, Moment, Period, ReadersClock, chosen_period
 from unbraid.store import channels as channel_tables
@@ -85,8 +85,19 @@ def make_report(
     return replace(report, main=written)
 
 
-def _recurring(inbox: "Inbox", names: list[str], spans: Sequence[Span], limit: int) -> list[Any]:
-    return []
+def _recurring(inbox: "Inbox", names: list[str], spans: Sequence[Span], limit: int) -> list[Repeat]:
+    if not spans or not limit:
+        return []
+    since, until = min(span.start for span in spans), max(span.end for span in spans)
+    return [
+        Repeat(
+            gist.quoted(each.question, each.people),
+            gist.quoted(each.answer, each.people) if each.answer else None,
+            each.count,
+            *each.threads[0],
+        )
+        for each in inbox.faq(channels=names, since=since, until=until, limit=limit)
+    ]
 
 
 class _Chat:
@@ -210,6 +221,7 @@ class _Chat:
         else:
             outcome = answer if answer in later else gist.outcome(later)
         writers = Counter((message.who, gist.as_said(message)[0]) for message in said)
+        names = {gist.as_said(message)[0] for message in (opening, *said)}
         entry = Entry(
             key=key,
             channel=row.channel,
@@ -221,7 +233,7 @@ class _Chat:
             messages=whole.size,
             people=[name for (_, name), _ in writers.most_common() if name],
             opening=gist.quoted(opening),
-            outcome=gist.quoted(outcome, [opening, *said]) if outcome else None,
+            outcome=gist.quoted(outcome, names) if outcome else None,
             waiting_seconds=row.waiting_seconds,
         )
         return entry, [opening, *later]

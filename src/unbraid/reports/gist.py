@@ -9,7 +9,7 @@ from unbraid.chat import Message
 from unbraid.chat.bots import relayed
 from unbraid.llm.quoting import estimate_tokens, quote
 from unbraid.reports.contents import Quote
-from unbraid.writers.finetune import unaddressed
+from unbraid.text.addressing import unaddressed
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
@@ -31,11 +31,10 @@ def as_said(message: Message) -> tuple[str, str]:
     return relayed(message) or (message.author, message.text)
 
 
-def quoted(message: Message, among: Iterable[Message] = ()) -> Quote:
-    """Without an opening "ana:" that addresses the author of one of `among`."""
-    author = as_said(message)[0]
-    text = unaddressed(message, {as_said(other)[0].casefold() for other in among})
-    return Quote(message.id, author, shortened(text), message.url)
+def quoted(message: Message, people: Iterable[str] = ()) -> Quote:
+    """Without an opening "ana:" that addresses one of `people`."""
+    author, text = as_said(message)
+    return Quote(message.id, author, shortened(unaddressed(text, people)), message.url)
 
 
 def shortened(text: str) -> str:

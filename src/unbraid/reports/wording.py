@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unbraid.chat import Time
-from unbraid.reports.contents import Entry, Figures, Quote, Report
+from unbraid.reports.contents import Entry, Figures, Quote, Repeat, Report
 from unbraid.triage import OPEN_STATES, State
 from unbraid.triage.rows import duration
 from unbraid.writers.wording import clock, count
@@ -95,7 +95,7 @@ def sections(report: Report) -> list[Section]:
             [_main(entry, report) for entry in main],
             "The others were shorter." if report.figures.conversations > len(shown) else "",
         ),
-        Section("Asked again and again", [_recurring(each, report) for each in report.recurring]),
+        Section("Asked again and again", list(map(_recurring, report.recurring))),
     ]
     return [section for section in found if section.items]
 
@@ -166,11 +166,9 @@ def _main(entry: Entry, report: Report) -> Item:
     )
 
 
-def _recurring(recurring: Any, report: Report) -> Item:
-    from unbraid.reports.gist import quoted
-
-    facts = [f"asked {recurring.count:,} times", *["never answered"] * (not recurring.answer)]
-    return Item(quoted(recurring.question), recurring.answer and quoted(recurring.answer), facts)
+def _recurring(repeat: Repeat) -> Item:
+    facts = [f"asked {repeat.count:,} times", *["never answered"] * (not repeat.answer)]
+    return Item(repeat.question, repeat.answer, facts)
 
 
 def _facts(entry: Entry, report: Report, *first: str) -> list[str]:

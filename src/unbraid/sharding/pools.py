@@ -122,7 +122,6 @@ class Dask:
         self, function: Callable[..., Any], tasks: Sequence[Any], *shared: Any
     ) -> Iterator[Outcome]:
         # As bytes, because Dask looks through lists and tuples for tasks of its own.
-        # Sent with each call, because it gives every call to the worker that holds a shared value.
         for_all = pickle.dumps((function, shared))
         waiting, under_way = list(enumerate(tasks))[::-1], set[Future[Any]]()
         while waiting or under_way:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from unbraid.chat import Message
 from unbraid.chat.bots import is_bot, relayed
+from unbraid.text.addressing import unaddressed
 from unbraid.triage import State
 from unbraid.writers.assessed import Assessed
 from unbraid.writers.jsonl import json_lines
@@ -14,7 +15,6 @@ from unbraid.writers.layout import Layout
 
 _log = logging.getLogger(__name__)
 
-_ADDRESS = re.compile(r"@?([^\s:,]+)[:,]?\s+")
 
 
 def render(conversations: Iterable[Assessed], layout: Layout) -> Iterator[bytes]:
@@ -41,11 +41,11 @@ def _turns(conversation: Assessed) -> list[dict[str, str]]:
     # An answer often takes several messages in a row.
     while end + 1 < len(messages) and _speaker(messages[end + 1]) == answerer:
         end += 1
-    names = {(relayed(m) or [m.author])[0].casefold() for m in messages}
+    names = {(relayed(m) or [m.author])[0] for m in messages}
     return [
         {
             "role": "user" if is_asker else "assistant",
-            "content": "\n".join(unaddressed(message, names) for message in turn),
+            "content": "\n".join(_words(message, names) for message in turn),
         }
         for is_asker, turn in groupby(messages[start : end + 1], lambda m: _speaker(m) == asker)
     ]
@@ -55,10 +55,5 @@ def _speaker(message: Message) -> str:
     return (relayed(message) or [message.who])[0]
 
 
-def unaddressed(message: Message, names: set[str]) -> str:
-    """The text without an opening "ana:" or "@ana", given the casefolded names."""
-    text = (relayed(message) or [message.text])[-1]
-    address = _ADDRESS.match(text)
-    if address and address[1].casefold() in names and address[0].strip() != address[1]:
-        return text[address.end() :] or text
-    return text
+def _words(message: Message, names: set[str]) -> str:
+    return unaddressed((relayed(message) or [message.text])[-1], names)
