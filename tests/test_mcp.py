@@ -69,7 +69,7 @@ def test_a_private_channel_is_in_no_result_until_its_owner_names_it(inbox):
     question = "where do I find the salary spreadsheet?"
     inbox.add(conversation("help", Visibility.PUBLIC, "how do I list my disks?", "try lsblk"))
     inbox.add(conversation("board", Visibility.PRIVATE, question, "it is in the zebra folder"))
-    inbox.add(conversation("dm", Visibility.PRIVATE, question))
+    inbox.add(conversation("dm", Visibility.PRIVATE, "hi", question))
     calls = [
         ("ask", {"question": question}),
         ("search", {"query": "zebra"}),
@@ -95,7 +95,9 @@ def test_with_only_private_chat_the_tools_say_how_to_share_it(inbox):
 
 
 def test_results_are_bounded_and_a_long_conversation_comes_whole_in_pages(inbox):
-    texts = [f"why is disk {n} full? " + "wordy 漢字 " * (20_000 if n == 3 else 60) for n in range(130)]
+    texts = [
+        f"why is disk {n} full? " + "wordy 漢字 " * (20_000 if n == 3 else 60) for n in range(130)
+    ]
     inbox.add(conversation("help", Visibility.PUBLIC, *texts))
     server, revision = server_of(inbox), inbox.revision()
     results = call(

@@ -69,7 +69,9 @@ def test_a_period_in_the_past_lists_only_what_it_left_open(inbox):
 
 
 def test_a_question_that_comes_back_in_the_period_is_shown_with_its_answer(inbox):
-    inbox.add(TWO_WEEKS + said(("14T09:00", "gus", "how do I reset my password?", "x"), channel="b"))
+    inbox.add(
+        TWO_WEEKS + said(("14T09:00", "gus", "how do I reset my password?", "x"), channel="b")
+    )
     [repeat] = inbox.report(since="2026-03-09").recurring
     assert (repeat.count, repeat.channel, repeat.answer.author) == (2, "b", "oskar")
     assert not inbox.report(since="2026-03-09", until="2026-03-12").recurring

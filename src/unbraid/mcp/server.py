@@ -131,7 +131,7 @@ class _Tools:
         return fitted({name: each for name, each in whole.items() if name not in ("days", "week")})
 
     def faq(self, channel: Channel = None, limit: Limit = 10) -> Result:
-        """The questions that keep coming back, each with its best answer, most often asked first."""
+        """The questions that keep coming back, each with its best answer, most asked first."""
         found = self._inbox.faq(channels=self._sharing.names(channel), limit=_most(limit))
         return listing("questions", [recurring.to_dict() for recurring in found])
 

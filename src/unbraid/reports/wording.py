@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from unbraid.chat import Time
 from unbraid.reports.contents import Entry, Figures, Quote, Repeat, Report

@@ -1,7 +1,6 @@
 """Answered questions as chat-model training data: the asker is the user, the rest the assistant."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -14,7 +13,6 @@ from unbraid.writers.jsonl import json_lines
 from unbraid.writers.layout import Layout
 
 _log = logging.getLogger(__name__)
-
 
 
 def render(conversations: Iterable[Assessed], layout: Layout) -> Iterator[bytes]:
