@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from unbraid.llm.choose import open_llm as open_llm
     from unbraid.methods.choose import load_method as load_method
     from unbraid.readers import read as read
+    from unbraid.sharding import split_to_folder as split_to_folder
     from unbraid.training.model.run import train as train
     from unbraid.web import create_app as create_app
     from unbraid.web import serve as serve
@@ -50,6 +51,7 @@ _HOMES = {
     "serve": "web",
     "split": "api",
     "split_frame": "frames",
+    "split_to_folder": "sharding",
     "stream": "api",
     "train": "training.model.run",
     "write": "writers",

@@ -23,6 +23,7 @@ _COMMANDS = (
     "report",
     "watch",
     "serve",
+    "mcp",
     "forget",
     "eval",
     "train",
