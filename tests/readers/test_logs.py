@@ -227,12 +227,22 @@ def test_whatsapp_is_read_in_any_locale(read, header):
 )
 @pytest.mark.parametrize("clock", ["Hm", "hm", "Bhm"])
 def test_whatsapp_times_as_cldr_writes_them(read, locale, clock):
-    times = [dt.datetime(2024, 3, 15, hour, 5) for hour in (0, 3, 9, 11, 12, 14, 19, 23)]
+    times = [
+        dt.datetime(2024, 3, 15 + hour // 12, hour, 5) for hour in (0, 3, 9, 11, 12, 14, 19, 23)
+    ]
     stamps = (
         f"{format_date(t, 'short', locale)}, {format_skeleton(clock, t, locale=locale)}"
         for t in times
     )
     assert [m.time for m in read("".join(f"{stamp} - ana: hi\n" for stamp in stamps))] == times
+
+
+def test_a_short_year_at_either_end_is_found_or_asked_for(read):
+    line = "{} 下午9:05 - ana: hi\n"
+    for days in ("15/3/24", "16/3/24"), ("24/3/15", "24/3/16"):
+        assert read("".join(map(line.format, days)))[0].time.date() == dt.date(2024, 3, 15)
+    with pytest.raises(UnbraidError, match="--date-order dmy or ymd"):
+        read(line.format("24/3/15"))
 
 
 def test_unknown_words_for_the_parts_of_the_day_are_refused(read):

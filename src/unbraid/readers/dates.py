@@ -57,8 +57,9 @@ class AmbiguousDate(ValueError):
         return f"{self.sample} can be {ways}"
 
     def in_file(self, file: str, place: str = "") -> DateOrderNeeded:
+        orders = "dmy or ymd" if "ymd" in self.readings else "dmy or mdy"
         return DateOrderNeeded(
-            f"{place or file}: {self}; pass --date-order dmy or mdy.",
+            f"{place or file}: {self}; pass --date-order {orders}.",
             file=file,
             cause=f"{self}.",
             sample=self.sample,
@@ -158,6 +159,20 @@ def settle_date_order(texts: Iterable[Any]) -> str:
         if found[1] != found[2]
     )
     raise AmbiguousDate(text, {o: day for o, day in (("dmy", one), ("mdy", other)) if day})
+
+
+def settle_place_of_year(dates: list[str]) -> str:
+    """The order of dates with a short year that can be at either end."""
+    readings = {order: _read_all(dates, order) for order in ("dmy", "ymd")}
+    # The reading in which the year changes less often, among those that give only past days.
+    tomorrow = dt.date.today() + dt.timedelta(1)
+    doubts = {
+        order: (any(not day or day > tomorrow for day in days), len({d.year for d in days if d}))
+        for order, days in readings.items()
+    }
+    if doubts["dmy"] != doubts["ymd"] or readings["dmy"] == readings["ymd"]:
+        return min(doubts, key=doubts.__getitem__)
+    raise AmbiguousDate(dates[0], {order: days[0] for order, days in readings.items() if days[0]})
 
 
 def _read_all(dates: list[str], order: str) -> list[dt.date | None]:

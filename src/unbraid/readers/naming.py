@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from unicodedata import normalize
 
 from unbraid.readers.base import Origin
 from unbraid.readers.decoding import without_surrogates
@@ -79,11 +78,6 @@ def origin_of(path: Path) -> Origin:
     home = network.strip("-_. ") if mark and network else folder.rpartition("/")[2]
     network = home if mark and network else ""
     return Origin(channel, (folder, name), day, home, network, discord and discord[2])
-
-
-def plain_name(channel: str) -> str:
-    """What is left of a channel's name however a person types it."""
-    return normalize("NFC", channel).casefold().removeprefix("#")
 
 
 def _year_first(day: re.Match[str]) -> str:

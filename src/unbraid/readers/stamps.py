@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from unbraid.chat import Time
-from unbraid.readers.dates import parse_date, settle_date_order
+from unbraid.readers.dates import parse_date, settle_date_order, settle_place_of_year
 from unbraid.readers.locales import hour_of_day, languages_of_periods, month_in, words_in
 from unbraid.readers.zones import zone_named
 
@@ -76,10 +76,10 @@ class Stamps:
         self._is_numeric = len(re.findall(r"\d+", date)) == 3
         self._first_words = _clock_parts(clock)[3]
         self._may_start_with_day = bool(re.match(r"[\s,]*\d\d?[-/.]", date))
-        # Korean's "24. 3. 15." and Chinese "24/3/15 下午" have the year first.
+        # "24. 3. 15." is Korean or Croatian, and "24/3/15 下午" is from Beijing or Hong Kong.
         korean = r"^\d\d\. [1-9]\d?\. [1-9]\d?\."
         is_short = not re.search(r"\d{4}", date)
-        self._is_east_asian = is_short and bool(re.search(f"{korean}|[\u3040-\ud7a3]", first[0]))
+        self._year_may_lead = is_short and bool(re.search(f"{korean}|[\u3040-\ud7a3]", first[0]))
         self._fillers = {(), *([self._first_words] if _clock_parts(clock)[0] > 12 else ())}
         self.order: str | None = None
         self._languages = frozenset[str]()
@@ -103,7 +103,13 @@ class Stamps:
             self._languages = languages_of_periods(found)
         if self._is_numeric and self.order is None and self._may_start_with_day:
             plain = list(map(without_marks, dates))
-            self.order = "ymd" if self._is_east_asian else settle_date_order(plain)
+            self.order = self._order_of(plain)
+
+    def _order_of(self, dates: list[str]) -> str:
+        if not self._year_may_lead:
+            return settle_date_order(dates)
+        is_korean = any("가" <= word <= "힣" for word in self._first_words)
+        return "ymd" if is_korean else settle_place_of_year(dates)
 
     def time(self, date: str, clock: dt.time) -> Time:
         """Raises ValueError if there is no such day."""
