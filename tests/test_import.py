@@ -258,3 +258,11 @@ def test_a_lone_edit_finds_a_message_whose_id_is_only_a_number(inbox):
     inbox.feed.apply([Message("at six", "ana", time, "5", "club", numbered=True)])
     inbox.feed.apply([Message("no", "ana", time, "5", "club", numbered=True, edited=time)])
     assert texts(inbox) == ["no"]
+
+
+def test_an_apps_id_is_one_message_even_under_another_time(inbox):
+    room, time = ChannelInfo("google-chat", "7", "club"), dt.datetime(2026, 3, 5, tzinfo=dt.UTC)
+    later = time + dt.timedelta(days=1)
+    inbox.add([Message("hunter2", "ana", time, "a", "club", channel_info=room)])
+    inbox.add([Message("", "ana", later, "a", "club", channel_info=room, edited=later)])
+    assert texts(inbox) == [""]

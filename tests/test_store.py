@@ -402,3 +402,16 @@ def test_reading_only_never_writes(store, feed, tmp_path):
         with pytest.raises(UnbraidError, match="reading only"):
             reader.mark_done("help", "w1")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_corrections_that_agree_make_the_channel_split_more_finely(method):
+    def later_conversations(corrections):
+        with Inbox(None, method) as inbox:
+            inbox.post(chat(100))
+            for _ in range(corrections):
+                joined = [m for m in inbox.messages() if m.thread != m.id]
+                inbox.move("help", min(joined, key=lambda m: m.confidence).id, None)
+            inbox.post(chat(400)[100:])
+            return sum(m.thread == m.id for m in list(inbox.messages())[100:])
+
+    assert later_conversations(20) > later_conversations(2) == later_conversations(0)

@@ -117,7 +117,12 @@ def _by_id(known: Sequence[Message], incoming: Sequence[Message]) -> Pairs:
 
 def _same_under_one_id(known: Message, message: Message) -> bool:
     if known.time != message.time:
-        return False
+        if not (isinstance(known.time, dt.datetime) and isinstance(message.time, dt.datetime)):
+            return False
+        # An export can round a time, and Google Chat dates a deleted message by its deletion.
+        is_deleted = any(each.edited and not each.text for each in (known, message))
+        is_rounded = abs(seconds(known.time) - seconds(message.time)) < 1
+        return known.id == message.id and (is_deleted or (is_rounded and known.who == message.who))
     same_author, same_text = known.who == message.who, known.text == message.text
     if isinstance(message.time, dt.datetime):
         return message.time.tzinfo is not None or same_author or same_text

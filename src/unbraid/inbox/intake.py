@@ -126,9 +126,11 @@ def _recognise(
 ) -> tuple[list[Stored], dict[int, Stored], set[int]]:
     """The stored messages around the run, those that it repeats, and the `id`s of erased ones."""
     posted = run.way is Way.POSTED
+    # In an export nearly all known messages are in the window, and need no second look.
+    by_id_first = posted or cursor is not None
     for limit in len(incoming) + _ROWS_TRIED_FIRST, -1:
         known = _window(table, incoming, cursor, last, limit, posted=posted) if last else []
-        found = _by_id(table, incoming, known, posted=posted) if last and (posted or cursor) else {}
+        found = _by_id(table, incoming, known, {}, posted=posted) if last and by_id_first else {}
         rest = [index for index in range(len(incoming)) if index not in found]
         taken = set(found.values())
         candidates = [s for s in known if s not in taken and not _consumed(s, cursor, incoming)]
@@ -140,6 +142,8 @@ def _recognise(
         else:
             pairs = {}
         found |= {rest[new]: candidates[old] for new, old in pairs.items()}
+        if last and not by_id_first:
+            found |= _by_id(table, incoming, known, found, posted=False)
         unknown = [message for index, message in enumerate(incoming) if index not in found]
         erased = erased_among(table, unknown, posted=posted, continuing=cursor is not None)
         is_partial = cursor and not is_dated(incoming) and len(known) >= limit
@@ -184,9 +188,15 @@ def _consumed(stored: Stored, cursor: Stored | None, incoming: list[Message]) ->
 
 
 def _by_id(
-    table: ChannelTable, incoming: list[Message], known: list[Stored], *, posted: bool
+    table: ChannelTable,
+    incoming: list[Message],
+    known: list[Stored],
+    found: dict[int, Stored],
+    *,
+    posted: bool,
 ) -> dict[int, Stored]:
-    wanted = {index: m for index, m in enumerate(incoming) if posted or not m.numbered}
+    unfound = ((index, message) for index, message in enumerate(incoming) if index not in found)
+    wanted = {index: message for index, message in unfound if posted or not message.numbered}
     loaded = {stored.number: stored for stored in known}
     holders = {
         stored.message.id: loaded.get(stored.number, stored)

@@ -8,10 +8,11 @@ import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from unbraid.chat import Message
+from unbraid.chat import Message, by_channel
 from unbraid.chat.timeline import Position, position_of
 from unbraid.engine.live import Splitter
 from unbraid.engine.past import LaneKey
+from unbraid.inbox.granularity import FittedMethods
 from unbraid.methods.base import Method
 from unbraid.store.conversations import Touched
 from unbraid.store.messages import (
@@ -81,21 +82,30 @@ class Placer:
     def __init__(self, method: Method, *, ignore_replies: bool) -> None:
         self.method = method
         self._ignore_replies = ignore_replies
+        self._methods = FittedMethods(method)
+        self._past = StoredPast(ignore_replies)
         self.start_over()
 
     def start_over(self) -> None:
         """Drop the windows, because the store has changed under them."""
-        self._past = StoredPast(self._ignore_replies)
-        self._splitter = self._new_splitter(self._past)
+        self._splitters: dict[Method, Splitter] = {}
 
     def append(self, tables: Iterable[ChannelTable], new: list[Message]) -> list[Message]:
         """Place messages after their channels' last. Returns the stored ones that this moves."""
         self._past.tables = {table.name: table for table in tables}
-        return self._splitter.place(new)
+        shares: dict[Method, list[Message]] = {}
+        for channel, messages in by_channel(new).items():
+            shares.setdefault(self._methods.of(self._past.tables[channel]), []).extend(messages)
+        moved = []
+        for method, messages in shares.items():
+            if method not in self._splitters:
+                self._splitters[method] = self._new_splitter(method, self._past)
+            moved += self._splitters[method].place(messages)
+        return moved
 
     def finish(self, tables: Iterable[ChannelTable]) -> list[Message]:
         self._past.tables = {table.name: table for table in tables}
-        return self._splitter.finish()
+        return [message for splitter in self._splitters.values() for message in splitter.finish()]
 
     def save(self, touched: Touched, moved: list[Message], new: list[Stored]) -> list[Message]:
         """Save what `append` decided for one channel. Returns the messages that did move."""
@@ -140,7 +150,8 @@ class Placer:
         return [stored for stored in linked if not stored.message.system]
 
     def _redo(self, touched: Touched, section: str | None, due: list[Position]) -> list[Message]:
-        table, history, look_ahead = touched.table, self.method.history, self.method.look_ahead
+        table, method = touched.table, self._methods.of(touched.table)
+        history, look_ahead = method.history, method.look_ahead
         heapq.heapify(due)
         moved: list[Message] = []
         extra = 0
@@ -153,7 +164,7 @@ class Placer:
             # The last rows lack their look-ahead, unless the channel ends there.
             final = rows if len(rows) <= size else rows[: size - look_ahead]
             former = [(stored, place_of(stored.message)) for stored in final]
-            earlier = self._new_splitter(past).place([stored.message for stored in rows])
+            earlier = self._new_splitter(method, past).place([stored.message for stored in rows])
             saved, _ = _save_places(touched, _with_stored_places(table, earlier) + former, [])
             moved += [stored.message for stored in saved]
             if final is rows:
@@ -172,8 +183,8 @@ class Placer:
             extra = 2 * extra + history if goes_on and rethreaded else 0
         return moved
 
-    def _new_splitter(self, past: StoredPast) -> Splitter:
-        return Splitter(self.method, ignore_replies=self._ignore_replies, past=past)
+    def _new_splitter(self, method: Method, past: StoredPast) -> Splitter:
+        return Splitter(method, ignore_replies=self._ignore_replies, past=past)
 
 
 def _children_after(

@@ -175,7 +175,9 @@ def _merged(pieces: list[_Piece]) -> list[Message]:
     ids: set[str] = set()
     for piece in pieces:
         messages, piece.held = piece.held or [], None
-        start = piece.start * MICROSECONDS - 1 if piece.dated else -math.inf
+        # A deleted message can be dated by its deletion, long after it was written.
+        is_dated = piece.dated and not any(m.edited and not m.text for m in messages)
+        start = piece.start * MICROSECONDS - 1 if is_dated else -math.inf
         first = bisect_left(merged, start, key=lambda entry: entry.instant)
         known = merged[first:]
         run = _run_of(messages, known, ids)
