@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import warnings
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import contextmanager
+from copy import copy
 from importlib.metadata import version
 from typing import Any
 
@@ -37,6 +39,13 @@ class Cluster:
                 raise ImportError(f"a worker has unbraid {min(others)}, not {_release()}")
             self._loop = self._client.sync(_running_loop)
             self.threads: int = sum(self._client.nthreads().values())
+
+    def share(self, value: Any) -> Any:
+        """What stands for a large argument of many calls, so that it is sent only once."""
+        with self._explaining_failures(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # As a job and not scattered, so that the scheduler can give it to a new worker.
+            return self._client.submit(copy, value, pure=False)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         with self._explaining_failures():

@@ -85,7 +85,6 @@ def split_to_folder(
     if settings.get("model"):
         settings["model"] = str(Path(settings["model"]).absolute())
     identity = (method if isinstance(method, Method) else load_method(**settings)).identity
-    identity = identity or (None if isinstance(method, Method) else digest(settings))
     keeps_places = not method and not ignore_replies and only_store(sources)
     orders = Orders(
         output,

@@ -4,7 +4,8 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from unbraid.chat import Message
 from unbraid.chat.message import ROW_FIELDS
@@ -17,22 +18,27 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
+    return table(ROW_FIELDS, map(Message.to_dict, messages), download=layout.download)
+
+
+def table(
+    columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, download: bool
+) -> Iterator[bytes]:
+    """Any rows as CSV. A list becomes JSON. With `download` it is a file, and not a pipe."""
     # Excel reads a file without this mark as Windows-1252. In a pipe it would only be in the way.
-    yield (codecs.BOM_UTF8 if layout.download else b"") + _lines([ROW_FIELDS])
-    for block in blocks(messages):
-        yield _lines(map(_cells, block))
+    yield (codecs.BOM_UTF8 if download else b"") + _lines([columns])
+    for block in blocks(rows):
+        yield _lines(_cells(map(row.get, columns)) for row in block)
 
 
-def _cells(message: Message) -> list[str]:
+def _cells(values: Iterable[Any]) -> list[str]:
     cells = []
-    row = message.to_dict()
-    for value in map(row.get, ROW_FIELDS):
+    for value in values:
         if value is None:
             cells.append("")
         elif isinstance(value, str):
-            cells.append(
-                f"'{value}" if not value[:1].isalnum() and _FORMULA.match(value) else value
-            )
+            is_formula = not value[:1].isalnum() and _FORMULA.match(value)
+            cells.append(f"'{value}" if is_formula else value)
         elif isinstance(value, list):
             cells.append(json_line(value).decode())
         else:

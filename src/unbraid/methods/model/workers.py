@@ -50,26 +50,39 @@ class Processes:
         return self._executor.submit(_score_in_process, transcripts).result
 
 
+class OnCluster:
+    """A Dask cluster makes the inputs too."""
+
+    def __init__(self, model: ModelFile, address: str) -> None:
+        require_extra("cluster", "--cluster")
+        from unbraid.cluster import Cluster
+
+        self._cluster = Cluster(address)
+        self._model = self._cluster.share(model)
+        self.backlog = 2 * self._cluster.threads + 1
+
+    def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
+        scores = self._cluster.call(score, self._model, transcripts)
+        return lambda: self._cluster.wait_for_one([scores])[1]
+
+
 def start_workers(model: ModelFile, count: int, cluster: str | None) -> Workers:
     if cluster is not None:
-        require_extra("cluster", "--cluster")
-        from unbraid.methods.model.cluster import Cluster
-
-        return Cluster(model, cluster)
+        return OnCluster(model, cluster)
     return Beside(model) if count == 1 else Processes(model, count)
 
 
 def _start_process(model: ModelFile) -> None:
     global _model_of_process
     _model_of_process = model
-    _follow_parent()
+    follow_parent()
 
 
 def _score_in_process(transcripts: list[Transcript]) -> Chances:
     return score(_model_of_process, transcripts)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     """Leave Ctrl-C to the main process, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
