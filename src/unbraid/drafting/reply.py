@@ -35,6 +35,7 @@ class Draft:
     similar: list[Similar]
     reply: str | None  # None without an LLM.
     drew_on: list[Similar]  # Those that the LLM was shown.
+    cut_off: bool = False  # The reply ended at `max_tokens`.
 
     @property
     def source(self) -> Similar | None:
@@ -71,8 +72,12 @@ def draft_reply(
     answers_from: Iterable[str] = (),
     short_prompt: str = DEFAULT_SHORT_PROMPT,
     max_tokens: int = 300,
+    again: bool = False,
 ) -> Draft:
-    """The `similar` answered conversations in a store or among threads, and with an LLM a reply."""
+    """The `similar` answered conversations in a store or among threads, and with an LLM a reply.
+
+    `again` asks for another reply than the cached one.
+    """
     archive = searchable(archive, settings)
     settings = settings or archive.settings
     found = find_similar(
@@ -86,8 +91,8 @@ def draft_reply(
 
     def attempt(tokens: int) -> Draft:
         prompt, shown = _prompt(question, last, words, found, tokens)
-        reply = llm.write(INSTRUCTIONS, prompt, max_tokens=max_tokens)
-        return Draft(thread, found, without_echo(reply, prompt), shown)
+        reply = llm.write(INSTRUCTIONS, prompt, max_tokens=max_tokens, again=again)
+        return Draft(thread, found, without_echo(reply, prompt), shown, reply.cut_off)
 
     return llm.within_context(attempt)
 

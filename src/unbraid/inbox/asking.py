@@ -4,17 +4,16 @@ import datetime as dt
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from unbraid.api import stream
+from unbraid.api import only_store, stream
 from unbraid.chat import Message, Time, group_threads
 from unbraid.chat.identity import Visibility
 from unbraid.chat.naming import plain_name
 from unbraid.methods.base import Method
 from unbraid.readers import Source
 from unbraid.search import Archive, Match, Recurring, Searchable
-from unbraid.store import Store, is_store
+from unbraid.store import Store
 from unbraid.triage import Settings
 
 logger = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ def faq(
 def opened(
     source: Source,
     *,
-    method: str | Method = "model",
+    method: str | Method | None = None,
     settings: Settings | None = None,
     at: Time | None = None,
     channels: str | Iterable[str] = (),
@@ -56,10 +55,12 @@ def opened(
 ) -> Iterator[tuple[Store | Archive, list[str] | None]]:
     """The chat, ready to search, and the full names of the `channels`, if any were chosen."""
     chosen = [channels] if isinstance(channels, str) else list(channels or ())
-    if path := _lone_store(source):
+    if path := only_store(source):
         with Store(path, read_only=True) as store:
             names = [channel.name for channel in store.channels()]
-            is_as_stored = not (any(options.values()) or settings or isinstance(at, dt.time))
+            is_as_stored = not (
+                any(options.values()) or method or settings or isinstance(at, dt.time)
+            )
             if is_as_stored and all(named([name], names) for name in chosen):
                 yield store, named(chosen, names) if chosen else None
                 return
@@ -73,11 +74,6 @@ def named(typed: Iterable[str], channels: Iterable[str]) -> list[str]:
     """The channels that a user means, who may leave out a "#" or change the case."""
     wanted = set(map(plain_name, typed))
     return [name for name in channels if plain_name(name) in wanted]
-
-
-def _lone_store(source: Source) -> str | Path | None:
-    path = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
-    return path if isinstance(path, str | Path) and is_store(path) else None
 
 
 def _not_private(archive: Searchable) -> list[str] | None:

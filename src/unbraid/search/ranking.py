@@ -8,13 +8,20 @@ from numpy.typing import NDArray
 
 from unbraid.search.entries import NO_ANSWER, SCALE, in_bytes
 from unbraid.search.index import Index, Rows, Uses
-from unbraid.text.vectors import Floats, word_vectors
+from unbraid.text.vectors import Floats, unit, word_vectors
 
 Scores = NDArray[np.float64]
 
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.15  # BM25's k1 and b.
 _SHARE_OF_WORDS = 0.43
-_SHARE_OF_WORTH = 0.3
+_SHARE_OF_WORTH = 0.35
+_SEARCHED_FOR_SYNONYMS, _LEAST_COSINE_OF_SYNONYMS = 3, 0.45
+# The more conversations there are, the better the best of them fits by chance. These were set so
+# that most questions from outside a corpus find nothing in it.
+_SIZES = (20, 200, 2000, 20_000)
+_LEAST_FIT = (0.18, 0.22, 0.27, 0.31)
+_WEIGHT_OF_NEW_WORDS = (0.2, 0.8, 1.0, 1.0)
+_DOUBT_OF_A_TYPO = 0.4  # A new word that has no vector may be only a name or a slip.
 
 
 def best(
@@ -29,20 +36,24 @@ def best(
         return []
     facts, total = index.facts, int(within.sum())
     uses = index.occurrences(keys, within)
-    rarities = rarity(np.bincount(uses.which, minlength=len(keys)), total)
+    having = np.bincount(uses.which, minlength=len(keys))
+    rarities = rarity(having, total)
     vectors, unknown = word_vectors().of(keys)
     weights = rarities * (np.linalg.norm(vectors, axis=1) + unknown)
     fit = _SHARE_OF_WORDS * _by_words(facts["length"], within, uses, weights)
     fit += (1 - _SHARE_OF_WORDS) * _by_meaning(index, uses, vectors, unknown, np.sqrt(rarities))
-    fitting = np.flatnonzero(within & (facts["worth"] != NO_ANSWER) & (fit >= least_fit(total)))
+    fit[~within | (facts["worth"] == NO_ANSWER)] = 0
+    least = _by_size(total, _LEAST_FIT) * _ease(weights)
+    if fit.max() >= least and not having.all():
+        # In a large chat, a word that nobody has ever used says that the subject is new.
+        closest = _first(np.flatnonzero(fit >= least), fit.round(3), facts, _SEARCHED_FOR_SYNONYMS)
+        new = (having == 0) * ~_has_synonym(index, closest, vectors)
+        share = (weights * new) @ np.where(unknown, _DOUBT_OF_A_TYPO, 1) / weights.sum()
+        least /= max(1 - share * _by_size(total, _WEIGHT_OF_NEW_WORDS), 0.01)
+    fitting = np.flatnonzero(fit >= least)
     scores = (fit * (1 - _SHARE_OF_WORTH * (1 - facts["worth"]))).round(3)
     chosen = _first(fitting, scores, facts, limit)
     return list(zip(facts["key"][chosen].tolist(), scores[chosen].tolist(), strict=True))
-
-
-def least_fit(conversations: int) -> float:
-    """The more conversations there are, the better the best of them fits by chance."""
-    return float(np.interp(np.log10(conversations), [1.3, 4], [0.2, 0.33]))
 
 
 def rarity(having: NDArray[Any], total: int) -> Scores:
@@ -70,6 +81,22 @@ def _by_meaning(
     shared = np.bincount(uses.rows, products, len(known)) / index.facts["magnitude"]
     cosines: Scores = known / SCALE**2 + shared / magnitude
     return cosines
+
+
+def _ease(weights: Scores) -> float:
+    """How easily a question is fitted by chance: a word or two are, and a full sentence is not."""
+    terms = weights.sum() ** 2 / (weights @ weights)
+    return float(np.clip(terms / 3, 0.6, 2.5) ** -0.3)
+
+
+def _has_synonym(index: Index, rows: Rows, vectors: Floats) -> NDArray[np.bool_]:
+    theirs, _ = word_vectors().of(index.terms_of(rows)[0])
+    found: NDArray[np.bool_] = (unit(vectors) @ unit(theirs).T).max(1) >= _LEAST_COSINE_OF_SYNONYMS
+    return found
+
+
+def _by_size(conversations: int, values: tuple[float, ...]) -> float:
+    return float(np.interp(np.log(conversations), np.log(_SIZES), values))
 
 
 def _first(rows: Rows, scores: Scores, facts: NDArray[Any], limit: int) -> Rows:

@@ -67,16 +67,16 @@ def purge(connection: Connection) -> None:
 
 
 def newest(
-    connection: Connection, text: str, channel: int | None, limit: int, offset: int
+    connection: Connection, text: str, among: list[int] | None, limit: int, offset: int
 ) -> list[int]:
-    """The numbers of the messages that have every term, newest first."""
+    """The numbers of the messages that have every term, in some channels or all, newest first."""
     terms = parse(text)
-    if not terms:
+    if not terms or among == []:
         return []
     phrases = [phrase for term in terms for phrase in (" ".join(term.stems), *term.symbols)]
     query = "{text author}: (" + " ".join(f'"{phrase}"' for phrase in phrases if phrase) + ")"
-    if channel is not None:
-        query += f" AND channel: c{channel}"
+    if among is not None:
+        query += f" AND channel: ({' OR '.join(f'c{number}' for number in among)})"
     rows = connection.execute(
         "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC", [query]
     )

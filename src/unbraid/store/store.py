@@ -213,12 +213,12 @@ class Store(Searchable):
         )
 
     def search(
-        self, text: str, channel: str | None = None, limit: int = 50, offset: int = 0
+        self, text: str, channel: str | Collection[str] | None = None, limit: int = 50, offset: int = 0
     ) -> list[Message]:
         """The messages that have every word, symbol and "quoted phrase", newest first."""
         with self.database.reading() as connection:
-            number = _number(connection, channel)
-            numbers = fulltext.newest(connection, text, number, _count(limit), _count(offset))
+            among = _numbers(connection, channel)
+            numbers = fulltext.newest(connection, text, among, _count(limit), _count(offset))
             found = [_with_number(connection, number) for number in numbers]
         # The index knows only the second.
         found.sort(key=lambda stored: (int(stored.clock), *position_of(stored)), reverse=True)
