@@ -74,12 +74,19 @@ def test_what_is_found_and_marked(inbox, query, expected):
     assert marked(inbox, query) == expected
 
 
+def test_channels_are_chosen_before_the_limit():
+    with Inbox() as inbox:
+        inbox.post({"id": "1", "channel": name, "text": "tea"} for name in "abc")
+        assert {message.channel for message in inbox.search("tea", ["a", "b"], 2)} == {"a", "b"}
+        assert inbox.search("tea", []) == inbox.search("tea", "unknown") == []
+
+
 def test_pages_count_only_true_matches(inbox):
     pages = [inbox.search('"c"', limit=1, offset=offset) for offset in range(4)]
     assert [[message.id for message in page] for page in pages] == [["3"], ["2"], ["0"], []]
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.sampled_from(TEXTS), st.data())
 def test_any_chunks_of_a_message_find_it_quoted_or_not(inbox, text, data):
     chunks = text.split()

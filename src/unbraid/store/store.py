@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -213,11 +213,16 @@ class Store(Searchable):
         )
 
     def search(
-        self, text: str, channel: str | Collection[str] | None = None, limit: int = 50, offset: int = 0
+        self,
+        text: str,
+        channel: str | Collection[str] | None = None,
+        limit: int = 50,
+        offset: int = 0,
     ) -> list[Message]:
         """The messages that have every word, symbol and "quoted phrase", newest first."""
         with self.database.reading() as connection:
-            among = _numbers(connection, channel)
+            names = [channel] if isinstance(channel, str) else channel
+            among = None if names is None else [_number(connection, name) or 0 for name in names]
             numbers = fulltext.newest(connection, text, among, _count(limit), _count(offset))
             found = [_with_number(connection, number) for number in numbers]
         # The index knows only the second.
