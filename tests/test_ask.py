@@ -256,8 +256,11 @@ def test_faq_groups_what_recurs_with_its_best_answer_or_none(tmp_path):
 
 
 def test_faq_keeps_to_a_period():
-    [theme] = Archive(unbraid.split(RECURRING)).faq(since=1_770_000_000 + 4.5 * 86_400)
+    archive, noon_of_day_4 = Archive(unbraid.split(RECURRING)), 1_770_000_000 + 4.5 * 86_400
+    [theme] = archive.faq(since=noon_of_day_4)
     assert theme.count == 2 and "theme" in theme.question.text
+    [wifi] = archive.faq(until=noon_of_day_4, among_latest=4)
+    assert wifi.threads == [("help", "4.0"), ("help", "1.0")]
 
 
 def test_one_person_who_repeats_a_question_has_asked_it_once():

@@ -18,11 +18,9 @@ _SUMMED_AT_ONCE = 1024
 
 def groups(index: Index, rows: Rows) -> list[tuple[Rows, Floats]]:
     """Each set of two or more of the rows that ask alike, and how typical of it each one is."""
-    facts = index.facts
-    rows = rows[facts["question_terms"][rows] > 0]
+    rows = rows[index.facts["question_terms"][rows] > 0]
     if len(rows) < 2:
         return []
-    rows = rows[np.lexsort((facts["tiebreak"][rows], facts["asked_at"][rows]))]
     keys, lengths = index.terms_of(rows, "question_terms")
     distinct, places, having = np.unique(keys, return_inverse=True, return_counts=True)
     terms = _term_vectors(distinct, rarity(having, len(rows)))

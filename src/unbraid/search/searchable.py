@@ -67,16 +67,21 @@ class Searchable(ABC):
         since: float | None = None,
         until: float | None = None,
         limit: int | None = None,
+        among_latest: int | None = None,
     ) -> list[Recurring]:
         """The questions that keep coming back, the most often asked first.
 
         `since` and `until`, in seconds, keep those that were asked at least once in that time.
+        `among_latest` saves time by grouping only so many questions, the last up to `until`.
         """
         with self.shelf() as shelf:
             facts = shelf.index.facts
             rows = np.flatnonzero(shelf.index.within(_numbers(shelf, channels)))
-            in_time = facts["asked_at"] >= (-np.inf if since is None else since)
-            in_time &= facts["asked_at"] <= (np.inf if until is None else until)
+            in_time = facts["asked_at"] <= (np.inf if until is None else until)
+            rows = rows[np.lexsort((facts["tiebreak"][rows], facts["asked_at"][rows]))]
+            if among_latest is not None:
+                rows = rows[in_time[rows]][::-1][:among_latest][::-1]
+            in_time &= facts["asked_at"] >= (-np.inf if since is None else since)
             found = [
                 (members, typical)
                 for members, typical in grouping.groups(shelf.index, rows)
