@@ -1,11 +1,12 @@
-# For the slow tests of the web inbox and of --to chunks: Chromium, and the libraries they drive.
-python -m pip install --quiet playwright schemathesis langchain-core llama-index-core
-if ! command -v chromium >/dev/null; then
-    # It needs dozens of system libraries, so it cannot live in .ci/cache.
+# For the slow tests of the web inbox and of --to chunks: two browsers, and some libraries.
+python -m pip install --quiet playwright axe-playwright-python schemathesis langchain-core llama-index-core
+if ! command -v chromium >/dev/null || ! command -v firefox-esr >/dev/null; then
+    # They need dozens of system libraries, so they cannot live in .ci/cache.
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update -qq
     $as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --no-install-recommends chromium fonts-inter >/dev/null
+        apt-get install -qq --no-install-recommends chromium firefox-esr fonts-inter >/dev/null
 fi
 CHROMIUM=$(command -v chromium)
-export CHROMIUM
+FIREFOX=$(command -v firefox-esr)
+export CHROMIUM FIREFOX

@@ -2,7 +2,8 @@
 
 python benchmarks/web.py FILE... --db STORE [--messages N]
 
-STORE is filled from the files, repeated, unless it exists already.
+STORE is filled from the files, repeated, unless it exists already. 100,000 of its messages are one
+conversation.
 """
 
 import argparse
@@ -14,17 +15,23 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
 from live import cpu_so_far
-from unbraid.live import Feed
-from unbraid.store import Store
+from unbraid import Inbox
 from writers import repeated
 
 READERS = 20
 POSTS = 30
+LONG = 100_000
+
+
+def one_conversation(files):
+    for number, message in enumerate(repeated(files, LONG)):
+        yield replace(message, channel="long", system=False, reply_to="0" if number else None)
 
 
 def get(address, body=None):
@@ -47,6 +54,12 @@ def paths_to_time(server):
         "/",
         "/?state=answered",
         "/?state=open&offset=5000",
+        "/?state=lapsed",
+        "/?state=mine",
+        "/?channel=long&state=answered",
+        "/conversation?channel=long&id=0",
+        "/conversation?channel=long&id=50000",
+        "/braid?channel=long&pick=0&alone=1",
         *(f"/conversation?{place}" for place in places),
         f"/choices?{places[0]}",
         "/braid",
@@ -56,7 +69,13 @@ def paths_to_time(server):
         "/search?q=%22how+do+i%22&channel=help",
         "/search?q=zzzzzz",
         "/overview",
-        "/api/threads",
+        "/overview?days=0",
+        "/ask?q=my+wifi+stops+working+after+suspend",
+        "/faq",
+        "/activity",
+        "/imports",
+        "/api/threads?channel=help",
+        "/api/overview",
         "/api/messages?channel=help",
         "/api/search?q=ubuntu&offset=1000",
     ]
@@ -96,10 +115,12 @@ def main():
     parser.add_argument("--messages", type=int, default=1_000_000)
     arguments = parser.parse_args()
     if not arguments.db.exists():
-        with Store(arguments.db) as store:
-            Feed(store).load(repeated(arguments.files, arguments.messages))
+        with Inbox(arguments.db) as inbox:
+            inbox.load(repeated(arguments.files, arguments.messages - LONG))
+            inbox.load(one_conversation(arguments.files))
 
     command = [sys.executable, "-m", "unbraid", "serve", "--db", arguments.db, "--port", "0"]
+    command.append("--no-token")
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             server = re.search(r"http://[^/]+", process.stderr.readline())[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 DOCS = Path(__file__).parent
-WIDTH, HEIGHT, GAP = 1400, 570, 8
+WIDTH, HEIGHT, GAP = 1400, 640, 8
 SCROLL_TO_TOP = """element => {
     const list = element.closest(".log, .legend");
     list.scrollTop += element.getBoundingClientRect().top - list.getBoundingClientRect().top - 2;
@@ -20,14 +20,14 @@ SCROLL_TO_TOP = """element => {
 
 def main():
     sys.path.append(str(DOCS.parent / "tests"))
-    from serving import chromium, serving
+    from serving import launched, serving
 
     example = DOCS.parent / "examples" / "community.jsonl"
     picture = Image.new("RGB", (WIDTH, 2 * HEIGHT + GAP), "#c9c9c4")
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(example, "--db", Path(folder, "chat.db")) as address,
-        chromium() as browser,
+        launched() as browser,
     ):
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         page.goto(f"{address}/?channel=help")

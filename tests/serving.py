@@ -3,11 +3,17 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
+import threading
 from contextlib import contextmanager
 
-from helpers import COMMAND, started
+import uvicorn
 
+from helpers import COMMAND, started
+from unbraid.web import create_app
+
+_PROGRAMS = {"chromium": ("chromium", "google-chrome"), "firefox": ("firefox-esr", "firefox")}
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -29,15 +35,32 @@ def serving(*arguments, port=0, token=False):
     assert "Traceback" not in said, said
 
 
-def find_chromium():
-    return os.getenv("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+@contextmanager
+def serving_here(inbox):
+    """Yields the address of an inbox that a thread serves, which starts far sooner."""
+    config = uvicorn.Config(create_app(inbox), log_level="warning", ws="none", lifespan="off")
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def find_browser(name):
+    return os.getenv(name.upper()) or next(filter(None, map(shutil.which, _PROGRAMS[name])), None)
 
 
 @contextmanager
-def chromium():
+def launched(name="chromium"):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_OFFLINE)
+        options = {"args": _OFFLINE} if name == "chromium" else {"channel": "moz-firefox"}
+        browser = getattr(playwright, name).launch(executable_path=find_browser(name), **options)
         yield browser
         browser.close()

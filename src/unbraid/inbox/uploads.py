@@ -10,11 +10,13 @@ from typing import IO, Self, Unpack
 from unbraid.chat import ChannelInfo, Message
 from unbraid.errors import UnbraidError
 from unbraid.readers import read
+from unbraid.readers.choices import ChoiceNeeded
 from unbraid.readers.options import ReadOptions
 
 # A log that is named only for its day takes its folder's name as its channel's.
 _FOLDER = "uploaded"
 _LONGEST_NAME = 255  # Bytes.
+_DEEPEST = 32
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\]')
 
 
@@ -39,6 +41,8 @@ class Upload:
                 raise UnbraidError(f"{name!a} is not the name of a file. Give it another.")
             if len(name.encode()) > _LONGEST_NAME:
                 raise UnbraidError(f"{name[:40]}…: the name is too long. Give it a shorter one.")
+        if len(names) > _DEEPEST:
+            raise UnbraidError(f"{names[0]}: has folders more than {_DEEPEST} deep.")
         if os.name == "nt":
             names = tuple(_NOT_ON_WINDOWS.sub("_", name) for name in names)
         path = self._root.joinpath(*names)
@@ -50,8 +54,10 @@ class Upload:
 
     def messages(self, **options: Unpack[ReadOptions]) -> Iterator[Message]:
         infos: dict[ChannelInfo, ChannelInfo] = {}
+        if not (paths := sorted(self._root.iterdir())):
+            raise UnbraidError("The folder holds no chat.")
         try:
-            for message in read(sorted(self._root.iterdir()), **options):
+            for message in read(paths, **options):
                 if info := message.channel_info:
                     if info not in infos:
                         home = "" if info.home == _FOLDER else info.home
@@ -60,6 +66,8 @@ class Upload:
                 yield message
         except UnbraidError as error:
             error.args = (self.as_sent(str(error)),)
+            if isinstance(error, ChoiceNeeded):
+                error.file = self.as_sent(error.file)
             raise
 
     def as_sent(self, text: str) -> str:

@@ -30,18 +30,25 @@ class Overview:
 
 def overview(connection: Connection, channel: int | None) -> Overview:
     by_date: defaultdict[dt.date | None, Counter[str]] = defaultdict(Counter)
-    for day, state, threads in connection.execute(
-        "SELECT day, state, sum(conversations) FROM tally "
-        "WHERE conversations AND (?1 IS NULL OR channel = ?1) GROUP BY day, state ORDER BY day",
-        (channel,),
+    chosen = "1" if channel is None else f"channel = {channel}"
+    rows = connection.execute(
+        f"SELECT day, state, sum(conversations) FROM tally WHERE conversations AND {chosen} "
+        "GROUP BY day, state ORDER BY day"
+    ).fetchall()
+    # Chatter that was marked done is still chatter here, so that closing it changes no share.
+    for day, closed in connection.execute(
+        f"SELECT day, count(*) FROM conversations WHERE key IN (SELECT key FROM conversations "
+        f"WHERE state = 'done' AND NOT asked AND {chosen}) GROUP BY day"
     ):
+        rows += (day, State.CHATTER, closed), (day, State.DONE, -closed)
+    for day, state, threads in rows:
         undated = day * DAY < UNDATED_BELOW
         by_date[None if undated else dt.date(1970, 1, 1) + dt.timedelta(day)][state] += threads
     days = [
         Day(date, tally.total(), tally.total() - tally[State.CHATTER], tally[State.UNANSWERED])
         for date, tally in by_date.items()
     ]
-    counts = count_states(connection, "1" if channel is None else f"channel = {channel}")
+    counts = count_states(connection, chosen)
     asked = sum(day.asked for day in days)
     [messages] = connection.execute(
         "SELECT coalesce(sum(messages), 0) FROM channels WHERE ?1 IS NULL OR number = ?1",

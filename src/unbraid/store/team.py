@@ -14,6 +14,7 @@ from unbraid.store.messages import ChannelTable
 
 MAX_NAME_CHARS = 60
 MAX_TEXT_CHARS = 100_000
+_LONGEST_SNOOZE = 3653 * 86_400
 
 
 class Taken(UnbraidError):
@@ -85,6 +86,8 @@ class Team:
         """Set a conversation aside until a person writes after `seen`, or else until a time."""
         if until is not None and until.timestamp() <= time.time():
             raise UnbraidError("That time has passed. Choose a later one.")
+        if until is not None and until.timestamp() > time.time() + _LONGEST_SNOOZE:
+            raise UnbraidError("A snooze can last ten years. Choose an earlier time.")
         with self._changing(channel, id) as target:
             table = target.table
             last = marks.last_said(table.connection, table.number, target.thread)
@@ -148,6 +151,13 @@ class Team:
                     )
                     values = [table.number, target.thread]  # type: ignore[list-item]
             return decisions.actions(connection, condition, *values, limit=limit, offset=offset)
+
+    def count_assigned(self, name: str, channel: str | None = None) -> int:
+        """How many conversations a person has that are not done."""
+        with self._database.reading() as connection:
+            table = None if channel is None else channels.find(connection, channel)
+            where = "1" if channel is None else f"channel = {table.number if table else 0}"
+            return len(marks.assigned_to(connection, name, f"{where} AND state != 'done'"))
 
     def people(self) -> list[str]:
         """Everyone who has done something, or has been given something to do."""

@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from unbraid.errors import UnbraidError
 from unbraid.inbox import Inbox
 from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web import pages
-from unbraid.web.api import corrections, drafts, files, messages, threads
+from unbraid.web.api import corrections, drafts, files, messages, team, threads
 from unbraid.web.api.schemas import Refusal
 from unbraid.web.guard import Guard
 from unbraid.web.printable import PrintableJSON
@@ -32,6 +34,17 @@ _BEARER = HTTPBearer(
     ),
     auto_error=False,
 )
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+class _Assets(StaticFiles):
+    """Windows' registry can call a script plain text, which a browser then refuses to run."""
+
+    def file_response(self, path: Any, *rest: Any, **options: Any) -> Response:
+        response = super().file_response(path, *rest, **options)
+        if kind := _TYPES.get(Path(path).suffix):
+            response.headers["content-type"] = f"{kind}; charset=utf-8"
+        return response
 
 
 def create_app(
@@ -55,15 +68,15 @@ def create_app(
     )
     app.state.inbox = as_inbox(store, llm, answers_from)
     security = [Depends(_BEARER)] if token else []
-    for subject in (threads, messages, corrections, drafts, files):
+    for subject in (threads, messages, corrections, team, drafts, files):
         refused = {"model": Refusal, "description": "Refused, with the reason."}
         app.include_router(
             subject.router, prefix="/api", responses={"4XX": refused}, dependencies=security
         )
     app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static/shared", StaticFiles(directory=ASSETS))
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for failure in (HTTPException, RequestValidationError, UnbraidError, OSError):
+    app.mount("/static/shared", _Assets(directory=ASSETS))
+    app.mount("/static", _Assets(directory=Path(__file__).with_name("static")))
+    for failure in (HTTPException, RequestValidationError, UnbraidError, OSError, ClientDisconnect):
         app.add_exception_handler(failure, refusal)
     app.add_middleware(PrintableJSON)
     app.add_middleware(Guard, token=token or None)

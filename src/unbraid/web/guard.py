@@ -1,5 +1,6 @@
 """Who may use the server, and how much they may send."""
 
+import asyncio
 import hashlib
 import hmac
 from urllib.parse import urlencode, urlsplit
@@ -14,7 +15,7 @@ from unbraid.web.refusals import refusal
 
 MAX_REQUEST_BYTES = 16 << 20
 MAX_IMPORT_BYTES = 1 << 30
-_IMPORT_PATH = "/api/imports"
+_IMPORT_PATHS = ("/api/imports", "/api/imports/folder")
 _SECONDS_SIGNED_IN = 365 * 86400
 
 _HEADERS = {
@@ -44,8 +45,11 @@ class Guard:
             return
         request = Request(scope)
         is_static = scope["path"].startswith("/static/")
+        has_answered = False
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
             if message["type"] == "http.response.start":
                 caching = {"Cache-Control": "no-cache" if is_static else "no-store"}
                 MutableHeaders(scope=message).update(_HEADERS | caching)
@@ -57,10 +61,16 @@ class Guard:
             receive = _limited(request, receive)
         except HTTPException as error:
             answer = refusal(request, error)
-        if scope["path"] != _IMPORT_PATH:
+        if scope["path"] not in _IMPORT_PATHS:
             # `curl -d` calls JSON a form. The checks above keep real forms out.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
-        await (answer or self._app)(scope, receive, send_with_headers)
+        try:
+            await (answer or self._app)(scope, receive, send_with_headers)
+        except asyncio.CancelledError:
+            # The server is stopping. Left alone, it would say "500" and print a traceback.
+            if not has_answered:
+                stopped = HTTPException(503, "The server was stopped before it had finished.")
+                await refusal(request, stopped)(scope, receive, send_with_headers)
 
     def _check_site(self, request: Request) -> None:
         headers = request.headers
@@ -130,7 +140,7 @@ def _is_local(request: Request) -> bool:
 
 def _limited(request: Request, receive: Receive) -> Receive:
     """Refuse a body that is too large: at once if it says so, else when it passes the limit."""
-    limit = MAX_IMPORT_BYTES if request.scope["path"] == _IMPORT_PATH else MAX_REQUEST_BYTES
+    limit = MAX_IMPORT_BYTES if request.scope["path"] in _IMPORT_PATHS else MAX_REQUEST_BYTES
     too_large = HTTPException(
         413, f"A request may hold {limit >> 20:,} MB. Send it in parts.", {"Connection": "close"}
     )

@@ -49,7 +49,7 @@ def serve(
         token = None if no_token else given or kept_token()
         app = create_app(inbox, token=token)
         config = uvicorn.Config(
-            app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=3
+            app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=1
         )
         listener.listen(config.backlog)
         name = socket.gethostname() if address in ("0.0.0.0", "::") else address

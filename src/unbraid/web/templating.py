@@ -1,6 +1,5 @@
 """Fills the templates. Every value is escaped, unless a template says that it is HTML already."""
 
-import datetime as dt
 from functools import cache
 from typing import Any
 from urllib.parse import urlencode
@@ -8,12 +7,12 @@ from urllib.parse import urlencode
 import jinja2
 from fastapi.responses import HTMLResponse
 
-from unbraid.chat import Time
 from unbraid.text.safe import printable, printable_id
 from unbraid.triage import OPEN_STATES
 from unbraid.triage.rows import duration
-from unbraid.writers.braid import safe_link
-from unbraid.writers.wording import clock, count, is_unsure
+from unbraid.web.wording import ago, deed, moment
+from unbraid.writers.braid import colour_of, safe_link
+from unbraid.writers.wording import count, is_unsure
 
 
 def page(template: str, **values: Any) -> HTMLResponse:
@@ -26,12 +25,6 @@ def link(path: str, **query: Any) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
-def _moment(time: Time | None) -> str:
-    if isinstance(time, dt.datetime):
-        return f"{time.day} {time:%b %Y}, {clock(time)}{' UTC' if time.tzinfo else ''}"
-    return clock(time)
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -42,10 +35,12 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(link=link, count=count, OPEN_STATES=OPEN_STATES)
+    environment.globals.update(link=link, count=count, colour_of=colour_of, OPEN_STATES=OPEN_STATES)
     environment.filters.update(
         duration=duration,
-        moment=_moment,
+        moment=moment,
+        ago=ago,
+        deed=deed,
         safe_link=safe_link,
         id=printable_id,
         number="{:,}".format,

@@ -4,11 +4,12 @@ The exported page and the web inbox both draw it with this module and the files 
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 from unbraid.chat import Message, Thread
 from unbraid.text.safe import printable, printable_id
@@ -23,13 +24,26 @@ _ROWS_IN_BLOCK = 100  # The browser lays out only the blocks on screen.
 _EMPTY_LANE = "<i></i>"
 
 
+class Label(NamedTuple):
+    """How a conversation is known elsewhere, for a braid that shows only a part of it."""
+
+    number: int | None  # None if only bots wrote in it.
+    title: str
+    size: int
+
+
 @dataclass(slots=True)
 class _Strand:
     thread: Thread
-    number: int
+    number: int  # Below 0 for one that shows none.
+    label: Label | None
     rows: list[int] = field(default_factory=list)
     drawn: int = 0
     colour: int = -1
+
+    @property
+    def tag(self) -> str:
+        return str(self.number) if self.number > 0 else "·"
 
     @property
     def next_row(self) -> int:
@@ -37,9 +51,17 @@ class _Strand:
 
 
 class Braid:
-    """Consecutive messages of one channel. Conversations are numbered from `first_number`."""
+    """Consecutive messages of one channel.
 
-    def __init__(self, messages: Sequence[Message], first_number: int = 1) -> None:
+    Conversations are numbered from `first_number`, unless `labels` has them by their ids.
+    """
+
+    def __init__(
+        self,
+        messages: Sequence[Message],
+        first_number: int = 1,
+        labels: Mapping[str, Label] | None = None,
+    ) -> None:
         self._strands: dict[str, _Strand] = {}
         self._messages = messages
         for row, message in enumerate(messages):
@@ -47,7 +69,11 @@ class Braid:
                 continue
             if message.thread not in self._strands:
                 thread = Thread(message.thread, message.channel, [])
-                self._strands[thread.id] = _Strand(thread, first_number + len(self._strands))
+                strand = _Strand(thread, first_number + len(self._strands), None)
+                if labels and (label := labels.get(thread.id)):
+                    number = label.number or -strand.number
+                    strand = _Strand(thread, number, label, colour=colour_of(label.number))
+                self._strands[thread.id] = strand
             strand = self._strands[message.thread]
             strand.thread.messages.append(message)
             strand.rows.append(row)
@@ -68,7 +94,8 @@ class Braid:
 
     def rows(self) -> Iterator[str]:
         """The messages, each beside its part of the strands."""
-        yield f'<div class="braid lanes-{self._width}">'
+        digits = max((len(strand.tag) for strand in self._strands.values()), default=1)
+        yield f'<div class="braid lanes-{self._width} digits-{digits}">'
         last_day = None
         for block in blocks(zip(self._messages, self._gutters, strict=True), _ROWS_IN_BLOCK):
             rows = []
@@ -96,7 +123,7 @@ class Braid:
         return (
             f'<li class="row c{strand.colour}"{anchor} data-strand="{strand.number}" '
             f'data-id="{attribute(message.id)}">{lanes}<time>{time}</time>'
-            f'<a class="tag" href="#s{strand.number}">{strand.number}</a>'
+            f'<span class="tag">{strand.tag}</span>'
             f"<p>{_author(message.author, message.bot)} <bdi>{text}</bdi>{mark}</p></li>"
         )
 
@@ -146,6 +173,11 @@ class Braid:
         return needed.index(max(needed))
 
 
+def colour_of(number: int | None) -> int:
+    """The colour of a conversation that has a number for good."""
+    return (number or -1) % _COLOURS
+
+
 def as_html(text: str) -> str:
     return escape(printable(text), quote=False)
 
@@ -174,9 +206,10 @@ def _lanes(cells: str) -> str:
 
 def _legend_entry(strand: _Strand) -> str:
     thread = strand.thread
+    _, title, size = strand.label or (None, thread.topic, len(thread.messages))
     return (
         f'<li><a class="c{strand.colour}" href="#s{strand.number}" data-strand="{strand.number}" '
-        f'data-thread="{attribute(thread.id)}"><span class="tag">{strand.number}</span>'
-        f"<span><bdi>{as_html(thread.topic) or '(no text)'}</bdi>"
-        f"<small>{count(len(thread.messages), 'message')}</small></span></a></li>"
+        f'data-thread="{attribute(thread.id)}"><span class="tag">{strand.tag}</span>'
+        f"<span><bdi>{as_html(title) or '(no text)'}</bdi>"
+        f"<small>{count(size, 'message')}</small></span></a></li>"
     )

@@ -1,11 +1,12 @@
 """The shapes of requests and answers, as the OpenAPI page shows them."""
 
 import datetime as dt
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
 
+from unbraid.store.team import MAX_NAME_CHARS
 from unbraid.triage import State
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most rows to return.")]
@@ -13,10 +14,15 @@ Offset = Annotated[int, Query(ge=0, le=10**9, description="How many rows to skip
 OnlyChannel = Annotated[str | None, Query(description="Only this channel.")]
 IdsChannel = Annotated[str | None, Query(description="Needed if several channels have the id.")]
 Name = Annotated[str, Field(max_length=10_000)]
+Person = Annotated[str, Field(max_length=MAX_NAME_CHARS)]
+Order = Literal["priority", "newest", "longest-wait"]
 
 
 class Refusal(BaseModel):
     detail: str
+    choice: dict[str, Any] | None = Field(
+        None, description="If an import needs one: the `option` to add, and what to choose from."
+    )
 
 
 class NewMessage(BaseModel):
@@ -87,11 +93,32 @@ class ThreadRow(BaseModel):
     answer: str | None = Field(description="The id of the message that best answers it.")
 
 
+class Match(ThreadRow):
+    """A row of `ask --to jsonl`."""
+
+    score: float = Field(description="From 0 to 1.")
+    question_text: str
+    answer_text: str
+    url: str | None
+
+
+class Note(BaseModel):
+    number: int = Field(description="Of its action.")
+    who: str
+    time: dt.datetime
+    text: str
+
+
 class Conversation(BaseModel):
     thread: str
     channel: str
     triage: ThreadRow | None = Field(description="Null if no person wrote in it.")
     answer: str | None = Field(description="The id of the message marked as the answer.")
+    key: int | None = Field(description="The number that the pages show. It never changes.")
+    assignee: str | None
+    snoozed: bool
+    snoozed_until: dt.datetime | None
+    notes: list[Note]
     messages: list[MessageRow]
 
 
@@ -110,35 +137,73 @@ class Draft(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    text: str = Field(description="The reply, or without one the closest earlier answer.")
+    text: str = Field(description="The reply, or without one an earlier answer that fits.")
     reply: str | None = Field(description="What the LLM wrote.")
+    cut_off: bool = Field(description="The LLM reached its limit before it had finished.")
     similar: list[Similar]
 
 
-class Target(BaseModel):
+class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+
+class Target(Request):
     id: Name = Field(description="A message. For a conversation, any of its messages.")
     channel: Name | None = Field(None, description="Needed if several channels have the id.")
 
 
-class Move(Target):
+class DraftWanted(Target):
+    again: bool = Field(False, description="Ask the LLM for another, past its cache.")
+
+
+class Act(Target):
+    who: Person = Field("", description="The name of the person who does it.")
+
+
+class Seen(Target):
+    seen: Name | None = Field(None, description="The last message read. Later ones stay open.")
+
+
+class Move(Act):
     into: Name | None = Field(None, description="A conversation, or null for one of its own.")
 
 
-class Merge(Target):
+class Merge(Act):
     into: Name = Field(description="The other conversation.")
 
 
-class Done(Target):
+class Done(Act, Seen):
     answer: Name | None = Field(None, description="The id of the message that answers it.")
 
 
-class Place(BaseModel):
-    """The conversation that a correction resulted in."""
+class ManyDone(Request):
+    conversations: list[Seen] = Field(min_length=1, max_length=1000)
+    who: Person = ""
+
+
+class Undo(Request):
+    action: int | None = Field(None, description="Its number.")
+    who: Person | None = Field(None, description="Only if it is this person's.")
+
+
+class Redo(Undo):
+    action: int = Field(description="Its number.")
+
+
+class Outcome(BaseModel):
+    """An action, and the conversation that it resulted in."""
 
     channel: str
     thread: str
+    topic: str
+    state: State | None
+    action: int = Field(description="Its number, for undo.")
+    count: int = Field(description="How many conversations it was done to.")
+    what: str = Field(description='In words, such as "marked done".')
+
+
+class Undone(Outcome):
+    undone: str = Field(description="The action's kind.")
 
 
 class Channel(BaseModel):

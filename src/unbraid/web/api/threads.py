@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from unbraid.store.queue import Pile
 from unbraid.triage import State
 from unbraid.web.api import schemas
-from unbraid.web.api.schemas import IdsChannel, Limit, Offset, OnlyChannel
+from unbraid.web.api.schemas import IdsChannel, Limit, Offset, OnlyChannel, Order
 from unbraid.web.dependencies import TheInbox
 
 router = APIRouter(tags=["Conversations"])
@@ -21,12 +22,17 @@ def list_threads(
     state: Annotated[list[State] | None, Query(description="Only these. Can repeat.")] = None,
     limit: Limit = 100,
     offset: Offset = 0,
+    order: Order = "priority",
+    only: Annotated[
+        Pile | None, Query(description="Only open ones. Due is neither snoozed nor lapsed.")
+    ] = None,
+    assignee: Annotated[str | None, Query(description="Only this person's.")] = None,
 ) -> Any:
     """The triage rows, highest priority first.
 
     The X-Total-Count header counts all that match, and Link gives the next page if there is one.
     """
-    queue = inbox.queue(channel, state, limit, offset)
+    queue = inbox.queue(channel, state, limit, offset, order=order, only=only, assignee=assignee)
     response.headers["X-Total-Count"] = str(queue.total)
     if offset + limit < queue.total:
         following = request.url.include_query_params(offset=offset + limit)
@@ -44,6 +50,11 @@ def get_thread(inbox: TheInbox, id: str, channel: IdsChannel = None) -> Any:
         "channel": thread.channel,
         "triage": found.row and found.row.to_dict(),
         "answer": found.answer,
+        "key": found.key,
+        "assignee": found.marks.assignee,
+        "snoozed": found.marks.snoozed,
+        "snoozed_until": found.marks.snoozed_until,
+        "notes": [note._asdict() for note in found.marks.notes],
         "messages": [message.to_dict() for message in thread.messages],
     }
 
@@ -58,6 +69,19 @@ def list_channels(inbox: TheInbox) -> Any:
 def get_overview(inbox: TheInbox, channel: OnlyChannel = None) -> Any:
     """Conversations a day, the share unanswered, and the time to a first reply."""
     return inbox.overview(channel)
+
+
+@router.get("/report")
+def get_report(
+    inbox: TheInbox,
+    channel: OnlyChannel = None,
+    since: Annotated[str | None, Query(description="As for `report --since`.")] = None,
+    until: str | None = None,
+    zone: Annotated[str | None, Query(description="Such as Europe/Berlin.")] = None,
+) -> dict[str, Any]:
+    """The row of `report --to jsonl`."""
+    channels = None if channel is None else [channel]
+    return inbox.report(since=since, until=until, zone=zone, channels=channels).to_dict()
 
 
 @router.get("/revision")

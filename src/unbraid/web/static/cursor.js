@@ -1,39 +1,57 @@
 // The chosen row: a conversation in the inbox, or a message. Keys and buttons act on it.
+// It follows the focus. The event "chosen" tells of a change.
 import { $, $$ } from "./requests.js";
 
 export const rows = () => $$("main li[data-id]").filter((row) => row.offsetParent);
 // The server percent-encodes these, because HTML cannot carry every character.
 export const channelOf = (element) => decodeURIComponent(element.closest("[data-channel]").dataset.channel);
 export const idOf = (element) => decodeURIComponent(element.closest("[data-id]").dataset.id);
-export const keyOf = (row) => JSON.stringify([channelOf(row), idOf(row)]);
-export const chosen = () => $("main li.chosen");
+export const targetOf = (element) => ({ channel: channelOf(element), id: idOf(element) });
+export const chosen = () => $("main li[data-chosen]");
+
+let vacated = null; // Where the chosen row was when it left.
 
 export function choose(row, { focus = true, scroll = "nearest" } = {}) {
-  chosen()?.classList.remove("chosen");
-  row?.classList.add("chosen");
-  if ($("#selection")) {
-    $("#selection").hidden = !row;
-    braid.pick(row?.dataset.strand ?? null);
+  const before = chosen();
+  before?.removeAttribute("data-chosen");
+  row?.setAttribute("data-chosen", "");
+  vacated = null;
+  if (row && focus) {
+    row.tabIndex = -1;
+    row.focus({ preventScroll: true });
   }
-  if (!row) return;
-  row.tabIndex = -1;
-  if (focus) row.focus({ preventScroll: true });
-  if (scroll) row.scrollIntoView({ block: scroll });
+  if (row && scroll) row.scrollIntoView({ block: scroll });
+  if (row !== before || !row) document.dispatchEvent(new Event("chosen"));
 }
 
 export function step(by) {
   const all = rows();
   const index = all.indexOf(chosen());
+  if (index >= 0) return choose(all[index + by] ?? all[index]);
+  if (vacated !== null) return choose(all[Math.min(vacated, all.length - 1)]);
   const top = Math.max($(".log")?.getBoundingClientRect().top ?? 0, 0);
-  const firstInView = all.find((row) => row.getBoundingClientRect().top >= top);
-  choose(index < 0 ? firstInView : (all[index + by] ?? all[index]));
+  choose(all.find((row) => row.getBoundingClientRect().top >= top));
 }
 
-// In the braid, its own listener has already picked or released the strand.
+// Only after the person's own action. If someone else closes the chosen row, no key may hit the next.
+export function chooseSuccessor() {
+  const all = rows();
+  if (vacated !== null && all.length) choose(all[Math.min(vacated, all.length - 1)], { scroll: null });
+  else if (document.activeElement === document.body) chosen()?.focus({ preventScroll: true });
+}
+
+let before = -1;
+document.addEventListener("updating", () => (before = chosen() ? rows().indexOf(chosen()) : -1));
+document.addEventListener("updated", () => {
+  if (before >= 0 && !chosen()) vacated = before;
+});
+
+document.addEventListener("focusin", ({ target }) => {
+  const row = target.closest("main li[data-id]:not(.row)");
+  if (row && row !== chosen()) choose(row, { focus: false, scroll: null });
+});
+// Safari does not focus a button or a link that is clicked.
 document.addEventListener("click", ({ target }) => {
-  const row = target.closest("main li[data-id]");
-  if (!getSelection().isCollapsed || target.closest("time a")) return;
-  if (target.closest(".legend a")) choose($(`#s${braid.picked}`), { scroll: null });
-  else if (row?.matches(".row")) choose(row === chosen() ? null : row);
-  else if (row) choose(row, { focus: false, scroll: null });
+  const row = target.closest("main li[data-id]:not(.row)");
+  if (row) choose(row, { focus: false, scroll: null });
 });

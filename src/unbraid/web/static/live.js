@@ -1,86 +1,62 @@
-// Keeps the page up to date, without taking the reader's place, focus or selection away.
-import { choose, chosen, keyOf, rows } from "./cursor.js";
-import { $, $$ } from "./requests.js";
+// Keeps the page equal to what the server would give now.
+// It tells the other scripts with two events on the document: "updating", then "updated".
+import { morph } from "./morph.js";
+import { $ } from "./requests.js";
 
-const POLL_MS = 1000;
+const POLL_MS = 400;
 const CLOCK_MS = 30_000; // Waiting times grow even when nothing is written.
+const SOURCES_MS = 5000; // A source that is killed writes nothing either.
 
-const shown = new Map($$("[data-live]").map((part) => [part.id, part.outerHTML]));
+// What is asked for. A script changes it to hold a page on what the reader is looking at.
+export const address = new URL(location);
+
 let revision = null;
 let refreshedAt = 0;
-let latest = 0;
+let underWay = Promise.resolve();
 
-// After a change. If the server has gone since, the next poll says so and tries again.
-export const refresh = () => update().catch(() => (revision = null));
+// After the person's own change. If the server has gone since, the next poll says so.
+export const refresh = () => update({ own: true }).catch(() => (revision = null));
 
-async function update() {
-  const turn = ++latest;
-  const address = new URL(location);
-  const start = $("[data-start]")?.dataset.start;
-  if (start !== undefined) address.searchParams.set("start", decodeURIComponent(start));
-  const response = await fetch(address);
-  const html = await response.text();
-  if (turn !== latest) return;
-  if (response.status === 404) return location.reload();
-  if (!response.ok) return;
-  const page = new DOMParser().parseFromString(html, "text/html");
-  document.title = page.title;
-  refreshedAt = Date.now();
-  for (const part of $$("[data-live]", page)) {
-    const old = document.getElementById(part.id);
-    if (!old) return location.reload();
-    if (shown.get(part.id) === part.outerHTML) continue;
-    shown.set(part.id, part.outerHTML);
-    keepingPlace(old, () => old.replaceWith(part));
-  }
+// One at a time, so that an older page never replaces a newer one.
+function update(detail) {
+  const turn = underWay.then(() => fetchAndShow(detail));
+  underWay = turn.catch(() => {});
+  return turn;
 }
 
-function keepingPlace(old, replace) {
-  const row = chosen();
-  const place = row && { key: keyOf(row), index: rows().indexOf(row) };
-  const controls = $$("a, button", old);
-  const focused = document.activeElement;
-  const focus = old.contains(focused);
-  const scrolled = [".log", ".legend"].filter((name) => $(name, old)).map((name) => {
-    const { scrollTop, scrollHeight, clientHeight } = $(name, old);
-    const follows = !row && scrollHeight - scrollTop - clientHeight < 30;
-    return [name, follows ? 1e9 : scrollTop];
-  });
-  const { id, scrollTop } = old;
-
-  replace();
-
-  const part = document.getElementById(id);
-  part.scrollTop = scrollTop;
-  if (row && !row.isConnected) {
-    // A row that has left hands over to the one that took its place.
-    const all = $$("li[data-id]", part);
-    const same = all.find((each) => keyOf(each) === place.key);
-    choose(same ?? all[Math.min(place.index, all.length - 1)], { focus, scroll: null });
-  }
-  if (focus && !row?.contains(focused)) {
-    $$("a, button", part)[controls.indexOf(focused)]?.focus({ preventScroll: true });
-  }
-  for (const [name, top] of scrolled) $(name, part)?.scrollTo({ top });
+async function fetchAndShow({ own }) {
+  const detail = { own, askedAt: performance.now() };
+  const asked = address.href;
+  const response = await fetch(asked);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!$("#frame", page)) throw new Error(`The server failed (${response.status}).`);
+  if (asked !== address.href) return (revision = null);
+  refreshedAt = Date.now();
+  document.dispatchEvent(new CustomEvent("updating", { detail }));
+  document.title = page.title;
+  morph($("#frame"), $("#frame", page));
+  document.dispatchEvent(new CustomEvent("updated", { detail }));
 }
 
 async function poll() {
-  const busy = document.hidden || $("dialog[open]") || $("main :active") || isSelecting();
   try {
-    if (!busy) {
+    if (!document.hidden) {
       const response = await fetch("/api/revision");
       if (response.status === 401) return location.reload();
       const now = await response.json();
-      if (now !== revision || Date.now() - refreshedAt > CLOCK_MS) await update();
+      const isStale = now !== revision || Date.now() - refreshedAt > ($("#sources") ? SOURCES_MS : CLOCK_MS);
       revision = now;
+      if (isStale) await update({ own: false });
       $("#offline").hidden = true;
     }
   } catch {
+    revision = null;
     $("#offline").hidden = false;
   }
   setTimeout(poll, POLL_MS);
 }
 
-const isSelecting = () => !getSelection().isCollapsed;
-
+// The page says which revision it shows, so that an unchanged one is not fetched again.
+revision = Number(document.body.dataset.revision);
+refreshedAt = Date.now();
 setTimeout(poll, POLL_MS);

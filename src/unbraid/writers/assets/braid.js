@@ -3,6 +3,7 @@ const braid = {
   picked: null,
 
   pick(strand) {
+    const isNew = strand !== this.picked;
     this.picked = strand;
     const loom = document.querySelector(".loom");
     if (!loom) return;
@@ -16,7 +17,7 @@ const braid = {
     const legend = loom.querySelector(".legend");
     const entry = legend.querySelector(".picked")?.getBoundingClientRect();
     const { top, bottom } = legend.getBoundingClientRect();
-    if (entry) legend.scrollTop += Math.min(entry.top - top, 0) + Math.max(entry.bottom - bottom, 0);
+    if (entry && isNew) legend.scrollTop += Math.min(entry.top - top, 0) + Math.max(entry.bottom - bottom, 0);
   },
 
   // Marks the strand from this row's knot down to the next knot in its lane.
@@ -32,17 +33,16 @@ const braid = {
   },
 };
 
-document.addEventListener("click", (event) => {
-  const target = event.target.closest("[data-strand]");
-  if (!target || event.target.closest("time a, button") || !getSelection().isCollapsed) return;
-  event.preventDefault();
-  braid.pick(target.dataset.strand === braid.picked ? null : target.dataset.strand);
-  const row = target.matches(".row") ? target : document.getElementById(`s${braid.picked}`);
-  row?.scrollIntoView({ block: row === target ? "nearest" : "center" });
-});
-document.addEventListener("change", (event) => {
-  if (event.target.id === "hide-others") braid.pick(braid.picked);
-});
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") braid.pick(null);
-});
+// The inbox has listeners of its own.
+if (document.body.matches(".exported")) {
+  document.addEventListener("click", (event) => {
+    const target = event.target.closest("[data-strand]");
+    if (!target || event.target.closest("time a") || !getSelection().isCollapsed) return;
+    event.preventDefault();
+    braid.pick(target.dataset.strand === braid.picked ? null : target.dataset.strand);
+    const row = target.matches(".row") ? target : document.getElementById(`s${braid.picked}`);
+    row?.scrollIntoView({ block: row === target ? "nearest" : "center" });
+  });
+  document.addEventListener("change", () => braid.pick(braid.picked));
+  document.addEventListener("keydown", ({ key }) => key === "Escape" && braid.pick(null));
+}

@@ -1,0 +1,54 @@
+"""What all pages share: the side bar, and the channel that the reader has narrowed them to."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Response
+
+from unbraid.inbox import Inbox
+from unbraid.web.api.messages import MAX_SEARCH_CHARS
+from unbraid.web.dependencies import Reader, TheInbox, TheReader
+from unbraid.web.templating import page
+
+ROWS = 50
+MESSAGES = 200
+
+Words = Annotated[str, Query(max_length=MAX_SEARCH_CHARS)]
+
+
+@dataclass(slots=True)
+class Frame:
+    inbox: Inbox
+    reader: Reader
+    revision: int  # From before the page was read, so that no change is missed.
+
+    def show(self, view: str, scope: str | None, **values: Any) -> Response:
+        """`scope` is the channel that the side bar's links keep, or None for all."""
+        channels = self.inbox.channels()
+        if scope is not None and view != "missing" and all(c.name != scope for c in channels):
+            return self.missing(f'There is no channel "{scope}".')
+        shared = {
+            "view": view,
+            "revision": self.revision,
+            "scope": scope,
+            "only": None if scope is None else 1,
+            "channel": scope,
+            "channels": channels,
+            "reader": self.reader,
+            "last_action": self.inbox.last_action(self.reader.name),
+            "sources": [],
+            "filters": {},  # What stays when the reader chooses another channel.
+        }
+        return page(f"{view}.html", **shared | values)
+
+    def missing(self, cause: str) -> Response:
+        response = self.show("missing", None, cause=cause)
+        response.status_code = 404
+        return response
+
+
+def _frame(inbox: TheInbox, reader: TheReader) -> Frame:
+    return Frame(inbox, reader, inbox.revision())
+
+
+TheFrame = Annotated[Frame, Depends(_frame)]
