@@ -182,6 +182,18 @@ def test_a_conversation_that_began_earlier_counts_only_its_messages_in_the_perio
     assert (entry.messages, entry.opening.id, entry.outcome.id) == (2, "help0", "help2")
 
 
+def test_an_announcement_that_nobody_answered_outweighs_a_little_banter(inbox):
+    news = "Granny is home from hospital. She is tired but well, and would love a visit on Sunday. "
+    inbox.add(
+        said(
+            ("03T09:00", "Mum", news + "The nurse comes every morning at nine.", "news"),
+            ("04T09:00", "Leo", "morning", "banter"),
+            ("04T09:01", "Mia", "haha", "banter"),
+        )
+    )
+    assert [entry.opening.author for entry in inbox.report(limit=1).main] == ["Mum"]
+
+
 def test_a_log_without_dates_takes_times_of_day(tmp_path):
     log = tmp_path / "help.log"
     log.write_text("[23:50] <ana> good evening\n[00:10] <bo> how do I list my disks?\n")

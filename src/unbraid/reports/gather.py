@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
+_CANDIDATES_FOR_A_PLACE = 4
 _MESSAGES_LOOKED_AT = 100  # The last ones of each conversation that is shown.
 
 
@@ -181,18 +182,24 @@ class _Chat:
         return [each.key for each in due.conversations if each.key], due.total
 
     def main(self, spans: Sequence[Span], limit: int) -> list[tuple[Entry, list[Message]]]:
+        """The busiest. Among short ones, an announcement that nobody had to answer can count more."""
+        most = limit * _CANDIDATES_FOR_A_PLACE
         found = [
             (size, started, key, span)
             for span in spans
-            for size, started, key in figures.busiest(self._connection, span, limit)
+            for size, started, key in figures.busiest(self._connection, span, most)
             if size
         ]
-        largest = heapq.nlargest(limit, found, key=lambda each: each[:2])
-        entries = []
-        for size, _, key, span in sorted(largest, key=lambda each: each[1]):
-            entry, messages = self.entry(key, span)
-            entries.append((replace(entry, messages=size), messages))
-        return entries
+        largest = heapq.nlargest(most, found, key=lambda each: each[:2])
+        least = min((size for size, *_ in largest[:limit]), default=0) - gist.MOST_PROMINENCE
+        weighed = []
+        for size, started, key, span in largest:
+            if size > least:
+                entry, messages = self.entry(key, span)
+                weight = size + gist.prominence(messages[0])
+                weighed.append((weight, started, replace(entry, messages=size), messages))
+        chosen = heapq.nlargest(limit, weighed, key=lambda each: each[:2])
+        return [(entry, messages) for *_, entry, messages in sorted(chosen, key=lambda e: e[1])]
 
     def entry(self, key: int, span: Span | None) -> tuple[Entry, list[Message]]:
         """With the messages that it rests on. With no span it is of a conversation that waits."""
@@ -219,7 +226,7 @@ class _Chat:
             is_news = len({message.who for message in said}) > 1
             outcome = next((m for m in reversed(later) if is_news and m.who == opening.who), None)
         else:
-            outcome = answer if answer in later else gist.outcome(later)
+            outcome = gist.outcome(later, answer)
         writers = Counter((message.who, gist.as_said(message)[0]) for message in said)
         names = {gist.as_said(message)[0] for message in (opening, *said)}
         entry = Entry(

@@ -14,6 +14,8 @@ from unbraid.text.addressing import unaddressed
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
 
+MOST_PROMINENCE = 6
+
 _LONGEST_QUOTE = 220
 _OPENING_COMES_WITHIN = 4
 _BYTES_THAT_SAY_SOMETHING = 24  # Bytes, since a Chinese character says about as much as three.
@@ -51,8 +53,19 @@ def opening(messages: Sequence[Message]) -> Message:
     return next((m for m in first if _weight(m) >= _BYTES_THAT_SAY_SOMETHING), first[0])
 
 
-def outcome(later: Sequence[Message]) -> Message | None:
-    """The statement that says most. Plans end with a time or a sum, and others react to them."""
+def prominence(opening: Message) -> float:
+    """What a long opening, and the reactions to it, are worth in messages."""
+    reactions = sum(reaction.total for reaction in opening.reactions)
+    return min(_weight(opening) / 50 + reactions / 2, MOST_PROMINENCE)
+
+
+def outcome(later: Sequence[Message], answer: Message | None) -> Message | None:
+    """The answer, if it is more than an emoji, or else the statement that says most.
+
+    Plans end with a time or a sum, and others react to them.
+    """
+    if answer and answer in later and any(map(str.isalnum, answer.text)):
+        return answer
     replies = Counter(message.parent for message in later)
 
     def telling(numbered: tuple[int, Message]) -> float:
