@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from unbraid.chat import Message, seconds
+from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.inbox import Inbox
 from unbraid.mcp.results import Result, as_data, fitted, listing
@@ -107,10 +107,7 @@ class _Tools:
     ) -> Result:
         """The messages that have every word and "quoted phrase" of the query, newest first."""
         limit = _most(limit)
-        search, names = self._inbox.search, self._sharing.names(channel)
-        found = [each for name in names for each in search(query, name, offset + limit + 1)]
-        found.sort(key=lambda each: seconds(each.time) if each.time else 0, reverse=True)
-        found = found[offset:]
+        found = self._inbox.search(query, self._sharing.names(channel), limit + 1, offset)
         rows = [{"channel": m.channel, "thread": m.thread, **_said(m)} for m in found[:limit]]
         return listing("messages", rows, offset=offset, has_more=len(found) > limit)
 

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 _CANDIDATES_FOR_A_PLACE = 4
-_MESSAGES_LOOKED_AT = 100  # The last ones of each conversation that is shown.
+_QUESTIONS_GROUPED = 2000  # All of a large store's would take seconds.
+_MESSAGES_LOOKED_AT = 60  # The last ones of each conversation that is shown.
 
 
 class ReportOptions(TypedDict, total=False):
@@ -97,7 +98,9 @@ def _recurring(inbox: "Inbox", names: list[str], spans: Sequence[Span], limit: i
             each.count,
             *each.threads[0],
         )
-        for each in inbox.faq(channels=names, since=since, until=until, limit=limit)
+        for each in inbox.faq(
+            channels=names, since=since, until=until, limit=limit, among_latest=_QUESTIONS_GROUPED
+        )
     ]
 
 
@@ -182,7 +185,7 @@ class _Chat:
         return [each.key for each in due.conversations if each.key], due.total
 
     def main(self, spans: Sequence[Span], limit: int) -> list[tuple[Entry, list[Message]]]:
-        """The busiest. Among short ones, an announcement that nobody had to answer can count more."""
+        """The busiest. Among short ones, an announcement that needed no answer can count more."""
         most = limit * _CANDIDATES_FOR_A_PLACE
         found = [
             (size, started, key, span)

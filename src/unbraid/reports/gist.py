@@ -19,7 +19,9 @@ MOST_PROMINENCE = 6
 _LONGEST_QUOTE = 220
 _OPENING_COMES_WITHIN = 4
 _BYTES_THAT_SAY_SOMETHING = 24  # Bytes, since a Chinese character says about as much as three.
+_BYTES_OF_A_STATEMENT = 12
 _LINK = re.compile(r"https?://\S+")
+_NOT_WORDS = re.compile(r"https?://\S+|[^\w ]+")
 _DIGIT = re.compile(r"\d")
 _INSTRUCTIONS = (
     "Summarise this chat conversation in one sentence, for a member who missed it. Say what was "
@@ -66,22 +68,24 @@ def outcome(later: Sequence[Message], answer: Message | None) -> Message | None:
     """
     if answer and answer in later and any(map(str.isalnum, answer.text)):
         return answer
-    replies = Counter(message.parent for message in later)
+    replies, weights = Counter(message.parent for message in later), list(map(_weight, later))
 
-    def telling(numbered: tuple[int, Message]) -> float:
-        number, message = numbered
+    def telling(number: int) -> float:
+        message = later[number]
         text = _LINK.sub("", message.text)
         response = replies[message.id] + sum(reaction.total for reaction in message.reactions)
         return (
-            min(_weight(message), 100) / 40
+            min(weights[number], 100) / 40
             + bool(_DIGIT.search(text))
             + min(response, 4) / 4
             + number / len(later)
             - 2 * any(mark in text for mark in "?？؟")
         )
 
-    statements = [pair for pair in enumerate(later) if _weight(pair[1]) >= 12]
-    return max(statements, key=telling)[1] if statements else None
+    statements = [
+        number for number, weight in enumerate(weights) if weight >= _BYTES_OF_A_STATEMENT
+    ]
+    return later[max(statements, key=telling)] if statements else None
 
 
 def summary(messages: Sequence[Message], llm: "LLM") -> str:
@@ -102,5 +106,5 @@ def summary(messages: Sequence[Message], llm: "LLM") -> str:
 
 
 def _weight(message: Message) -> int:
-    words = _LINK.sub("", as_said(message)[1][:1000])
-    return len("".join(c for c in words if c.isalnum() or c == " ").encode(errors="replace"))
+    """The bytes of its words, without links, emoji or punctuation."""
+    return len(_NOT_WORDS.sub("", as_said(message)[1][:400]).encode(errors="replace"))
