@@ -54,7 +54,7 @@ def _keywords(texts: list[str], names: set[str]) -> list[str]:
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for text in texts:
-        terms = {}
+        terms: dict[str, str] = {}
         for word in words(_LINK.sub(" ", text)):
             if len(word) > 1 and word not in names and not word.isdigit():
                 # A word gives its stem. A run of an unspaced script gives several pairs.

@@ -129,6 +129,7 @@ def test_the_papers_protocol_shows_the_llm_each_chunk_alone(tmp_path):
         ("--critic --llm x --llm-share 0.1", "only to --method hybrid"),
         ("--critic --llm x --llm-timeout nan", "--llm-timeout must be"),
         ("--method hybrid --llm x --llm-share 20", "from 0 to 1"),
+        ("--granularity 99", "--granularity must be"),
         ("--critic-steps 3", "only to --critic"),
         ("--perplexity-rule paper", "only to --method perplexity"),
         ("--method perplexity --workers 2", "--workers does not apply"),

@@ -36,6 +36,11 @@ _OPTIONS = (
         help="How to split.  [default: model]",
     ),
     click.option("--model", metavar="PATH", help="Weights made by `unbraid train`."),
+    click.option(
+        "--granularity",
+        type=float,
+        help="Try 1 for more and smaller conversations, or -1 for fewer.  [default: 0]",
+    ),
     click.option("--workers", type=click.IntRange(min=1), help="Processes on this machine."),
     click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to score on."),
     click.option("--critic", is_flag=True, help="Let the LLM review and mend the method's result."),

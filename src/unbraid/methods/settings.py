@@ -8,6 +8,7 @@ class MethodSettings(TypedDict, total=False):
     """All but those of the LLM, which are `unbraid.llm.settings.LLMSettings`."""
 
     model: str | Path
+    granularity: float
     workers: int
     cluster: str
     wording: str
