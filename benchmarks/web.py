@@ -2,7 +2,7 @@
 
 python benchmarks/web.py FILE... --db STORE [--messages N]
 
-STORE is filled from the files, repeated, unless it exists already. 100,000 of its messages are one
+STORE is filled from the files, repeated, unless it exists already. A tenth of its messages are one
 conversation.
 """
 
@@ -26,11 +26,10 @@ from writers import repeated
 
 READERS = 20
 POSTS = 30
-LONG = 100_000
 
 
-def one_conversation(files):
-    for number, message in enumerate(repeated(files, LONG)):
+def one_conversation(files, size):
+    for number, message in enumerate(repeated(files, size)):
         yield replace(message, channel="long", system=False, reply_to="0" if number else None)
 
 
@@ -58,7 +57,7 @@ def paths_to_time(server):
         "/?state=mine",
         "/?channel=long&state=answered",
         "/conversation?channel=long&id=0",
-        "/conversation?channel=long&id=50000",
+        f"/conversation?channel=long&id={middle // 10}",
         "/braid?channel=long&pick=0&alone=1",
         *(f"/conversation?{place}" for place in places),
         f"/choices?{places[0]}",
@@ -116,8 +115,8 @@ def main():
     arguments = parser.parse_args()
     if not arguments.db.exists():
         with Inbox(arguments.db) as inbox:
-            inbox.load(repeated(arguments.files, arguments.messages - LONG))
-            inbox.load(one_conversation(arguments.files))
+            inbox.load(repeated(arguments.files, arguments.messages * 9 // 10))
+            inbox.load(one_conversation(arguments.files, arguments.messages // 10))
 
     command = [sys.executable, "-m", "unbraid", "serve", "--db", arguments.db, "--port", "0"]
     command.append("--no-token")

@@ -20,14 +20,14 @@ SCROLL_TO_TOP = """element => {
 
 def main():
     sys.path.append(str(DOCS.parent / "tests"))
-    from serving import launched, serving
+    from serving import chromium, serving
 
     example = DOCS.parent / "examples" / "community.jsonl"
     picture = Image.new("RGB", (WIDTH, 2 * HEIGHT + GAP), "#c9c9c4")
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(example, "--db", Path(folder, "chat.db")) as address,
-        launched() as browser,
+        chromium() as browser,
     ):
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         page.goto(f"{address}/?channel=help")

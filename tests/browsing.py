@@ -4,14 +4,10 @@ import datetime as dt
 from dataclasses import dataclass, field
 from itertools import count
 
-import pytest
-
 from helpers import ROOT
 from unbraid import Inbox
 
 COMMUNITY = ROOT / "examples" / "community.jsonl"
-
-in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
 @dataclass

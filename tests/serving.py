@@ -56,11 +56,12 @@ def find_browser(name):
 
 
 @contextmanager
-def launched(name="chromium"):
+def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        options = {"args": _OFFLINE} if name == "chromium" else {"channel": "moz-firefox"}
-        browser = getattr(playwright, name).launch(executable_path=find_browser(name), **options)
+        browser = playwright.chromium.launch(
+            executable_path=find_browser("chromium"), args=_OFFLINE
+        )
         yield browser
         browser.close()

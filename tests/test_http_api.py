@@ -3,12 +3,16 @@
 import datetime as dt
 import json
 import mimetypes
+import os
 import re
+import signal
+import socket
+import subprocess
 
 import pytest
 from fastapi.testclient import TestClient
 
-from helpers import EXAMPLE, rows, run
+from helpers import COMMAND, EXAMPLE, rows, run, started
 from pages import Page
 from unbraid.store import Store
 from unbraid.web import create_app
@@ -347,3 +351,29 @@ def test_a_refused_import_names_its_cause_and_no_option_or_folder(client, name, 
 )
 def test_a_folder_with_a_wrong_listing_is_refused(client, body):
     assert client.post("/api/imports/folder", content=body).status_code == 422
+
+
+def test_a_messages_links_and_code_are_set_apart_and_stay_text(client):
+    text = 'see https://example.org/a?b=1&c="x"><i>, or:\n```sh\nls <dir>\n```\njavascript:alert(1)'
+    client.post("/api/messages", json=[{"id": "9", "channel": "fun", "text": text}])
+    html = client.get("/conversation?channel=fun&id=9").text
+    links = [each["href"] for _, each in Page(html).elements if each.get("target")]
+    assert links == ["https://example.org/a?b=1&c="]
+    assert "&lt;i&gt;, or:\n<code>ls &lt;dir&gt;</code>javascript:alert(1)" in html
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_during_an_upload_says_so_without_a_traceback(tmp_path):
+    command = [*COMMAND, "serve", "--db", tmp_path / "chat.db", "--port", 0, "--no-token"]
+    with started(command, stderr=subprocess.PIPE, text=True) as server:
+        port = int(re.search(r":(\d+)/", server.stderr.readline())[1])
+        with socket.create_connection(("127.0.0.1", port)) as upload:
+            head = "Host: 127.0.0.1\r\nContent-Length: 999\r\nExpect: 100-continue"
+            upload.sendall(f"POST /api/imports?name=a.log HTTP/1.1\r\n{head}\r\n\r\n".encode())
+            assert b"100 Continue" in upload.recv(100)
+            server.send_signal(signal.SIGINT)
+            answer = upload.makefile().read()
+        assert "Traceback" not in server.stderr.read()
+    assert " 503 " in answer
+    assert "The server was stopped" in answer

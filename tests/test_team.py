@@ -70,6 +70,11 @@ def test_a_person_undoes_only_their_own_action(desk):
     assert listed(desk, only="due") == ["1"]
 
 
+def test_no_channels_is_an_empty_queue(desk):
+    assert listed(desk, channel=[]) == []
+    assert desk.team.count_due() == {"help": 2}
+
+
 def test_many_are_closed_and_undone_as_one_or_not_at_all(desk):
     with pytest.raises(NotFound):
         desk.mark_many_done([("help", "1", None), ("help", "nothing", None)])

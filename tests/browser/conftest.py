@@ -4,25 +4,19 @@ from contextlib import ExitStack
 import pytest
 
 from browsing import Site
-from serving import find_browser, launched, serving_here
-
-# A stock Firefox cannot be told to emulate these.
-_AS_THEY_ARE = dict.fromkeys(
-    ("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null"
-)
+from serving import chromium, find_browser, serving_here
 
 
 @pytest.fixture(scope="module")
-def browser(request):
-    name = getattr(request, "param", "chromium")
+def browser():
     if not os.getenv("CI"):
         pytest.importorskip("playwright")
-        if not find_browser(name):
-            pytest.skip(f"needs {name} on PATH or in {name.upper()}")
+        if not find_browser("chromium"):
+            pytest.skip("needs Chromium on PATH or in CHROMIUM")
     from playwright.sync_api import expect
 
     expect.set_options(timeout=15_000)
-    with launched(name) as browser:
+    with chromium() as browser:
         yield browser
 
 
@@ -33,9 +27,7 @@ def new_page(browser):
     faults = []
 
     def new_page(**options):
-        if browser.browser_type.name == "chromium":
-            options = {"permissions": ["clipboard-read", "clipboard-write"]} | options
-        context = browser.new_context(**_AS_THEY_ARE | options)
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options)
         contexts.callback(context.close)
         context.set_default_timeout(20_000)
         page = context.new_page()

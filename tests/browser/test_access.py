@@ -22,11 +22,10 @@ PAGES = (
     "/?channel=unknown",
 )
 OVERLAPS = """() => [...document.querySelectorAll(".row, .rows > li, .byline")].filter((part) => {
-    const boxes = [...part.children].map((child) => {
-        const range = document.createRange();
-        range.selectNodeContents(child);
-        return child.matches(".lanes, .select") ? null : range.getBoundingClientRect();
-    }).filter((box) => box?.width);
+    const boxes = [...part.querySelectorAll(":scope > :not(.lanes, .select)")].map((child) => {
+        const { left, top, bottom, width } = child.getBoundingClientRect();
+        return { left, top, bottom, right: left + Math.max(width, child.scrollWidth) };
+    });
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
     return boxes.some((a, i) => boxes.slice(i + 1).some((b) => meet(a, b)));

@@ -70,12 +70,12 @@ def test_a_message_that_comes_during_a_selection_shows_and_stays_open(page, site
     site.ask("a")
     site.open(page, "/conversation?channel=help&id=a")
     page.locator(".said").first.dblclick(position={"x": 8, "y": 8})
-    site.follow_up("a2", "a")
+    site.follow_up("a2", "a", "the fan spins though")
     expect(row(page, "a2")).to_be_visible()
     assert page.evaluate("getSelection().toString()").strip() == "why"
     button(page, "Mark done").click()
     expect(page.locator("#toast")).to_contain_text("A new message has come")
-    assert site.done() == []
+    assert site.inbox.queue(only="due").total == 1
     button(page, "Mark done").click()
     expect(page.get_by_text("Nobody is waiting")).to_be_visible()
 

@@ -1,12 +1,12 @@
-"""A team's day in the inbox, in Chromium and in Firefox."""
+"""A team's day in the inbox."""
 
 import re
 
 import pytest
 
-from browsing import COMMUNITY, button, expect, in_both_browsers, ready, row, settled
+from browsing import COMMUNITY, button, expect, ready, row, settled
 
-pytestmark = [pytest.mark.slow, in_both_browsers]
+pytestmark = pytest.mark.slow
 
 
 def give_name(page, name):

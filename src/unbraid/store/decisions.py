@@ -79,13 +79,14 @@ def split(table: ChannelTable, id: str, who: str) -> Action:
 def mark_done(
     table: ChannelTable, thread: str, answer: str | None, seen: str | None, who: str
 ) -> Action:
-    """Close a conversation, as far as the message `seen` if that is given."""
+    """Close a conversation, unless a person has written in it after the message `seen`."""
     members = table.thread_around(thread)
     ids = [stored.message.id for stored in members]
     if answer is not None and answer not in ids:
         raise UnbraidError(f'The answer "{answer}" is not in this conversation. Move it in first.')
     action = _begin(table, "done", thread, who, members, corrected=False)
-    _set(_up_to(table, members, seen), closed=True, reopened=False)
+    if not _has_unseen(table, members, seen):
+        _set(members, closed=True, reopened=False)
     if answer is not None:
         _set(members, accepted=False)
         _set([members[ids.index(answer)]], accepted=True)
@@ -262,10 +263,11 @@ def _refuse_if_built_on(table: ChannelTable, number: int, members: set[int]) -> 
             )
 
 
-def _up_to(table: ChannelTable, members: list[Stored], seen: str | None) -> list[Stored]:
+def _has_unseen(table: ChannelTable, members: list[Stored], seen: str | None) -> bool:
     # The message that was seen may have been placed elsewhere since.
     last = None if seen is None else table.find(seen)
-    return [s for s in members if last is None or position_of(s) <= position_of(last)]
+    said = (stored for stored in members if not stored.message.bot)
+    return last is not None and any(position_of(stored) > position_of(last) for stored in said)
 
 
 def _is_done(members: list[Stored]) -> bool:

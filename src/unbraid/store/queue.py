@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from sqlite3 import Connection
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from unbraid.chat import Message, Thread
 from unbraid.chat.timeline import position_of
@@ -22,8 +22,16 @@ _EXCERPT = 20
 
 # Every open conversation is one of these.
 Pile = Literal["due", "snoozed", "lapsed"]
-# A key, a state, and then what a priority is worked out from: points, owed since, last and now.
-_Open = tuple[int, str, float, float | None, float, float]
+
+
+class _Open(NamedTuple):
+    key: int
+    channel: int
+    state: str
+    points: float
+    owed_since: float | None
+    last: float
+    now: float  # On its channel's clock.
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +77,8 @@ class Choice:
     def in_channels(self) -> str:
         if self.channels is None:
             return "1"
-        return f"channel IN ({', '.join(str(int(number)) for number in self.channels)})"
+        # No channel has the number 0. With an empty list, SQLite could not use the index named.
+        return f"channel IN ({', '.join(str(int(number)) for number in self.channels or [0])})"
 
 
 def conversation(
@@ -122,10 +131,9 @@ def queue(
 ) -> Queue:
     counts = count_states(connection, choice.in_channels)
     settings = conversations.stored_settings(connection)
-    asleep, woken = marks.snoozes(connection, choice.in_channels, settings.lapse_days * DAY)
-    current = _not_lapsed(connection, choice, now, woken)
-    due = [each for each in current if each[0] not in asleep]
-    due_counts = Counter(each[1] for each in due)
+    current, asleep, woken = _not_lapsed(connection, choice.in_channels, now)
+    due = [each for each in current if each.key not in asleep]
+    due_counts = Counter(each.state for each in due)
 
     # Those with a priority come first. The rest follow by their last message.
     allowed: set[int] | None = None
@@ -135,16 +143,17 @@ def queue(
         allowed = set(asleep) if allowed is None else allowed & asleep.keys()
     states = set(choice.states) & set(OPEN_STATES) if choice.only else set(choice.states)
     leading = [] if choice.only == "lapsed" else due if choice.only == "due" else current
-    leading = [e for e in leading if e[1] in states and (allowed is None or e[0] in allowed)]
-    sort_key = ORDERS[order]
-    first = heapq.nsmallest(
-        page.stop,
-        leading,
-        key=lambda e: (e[0] not in woken, sort_key(priority(*e[2:], settings), e[3], e[4]), e[0]),
-    )
-    keys, total = [each[0] for each in first][page], len(leading)
+    leading = [e for e in leading if e.state in states and (allowed is None or e.key in allowed)]
+
+    def place(each: _Open) -> tuple[bool, tuple[float, ...], int]:
+        key, _, _, points, owed_since, last, clock = each
+        urgency = priority(points, owed_since, last, clock, settings)
+        return key not in woken, ORDERS[order](urgency, owed_since, last), key
+
+    first = heapq.nsmallest(page.stop, leading, key=place)
+    keys, total = [each.key for each in first][page], len(leading)
     if choice.only != "due":
-        passed = {e[0]: e[1] for e in current} | (asleep if choice.only == "lapsed" else {})
+        passed = {e.key: e.state for e in current} | (asleep if choice.only == "lapsed" else {})
         left_out = {key for key, state in passed.items() if state in states}
         wanted = page.stop - len(leading)
         rest, size = _by_last(connection, choice, states, allowed, left_out, wanted)
@@ -156,30 +165,42 @@ def queue(
     return Queue(found, total, counts, {s: due_counts[s] for s in OPEN_STATES}, len(asleep))
 
 
+def due_by_channel(connection: Connection, now: float) -> Counter[str]:
+    current, asleep, _ = _not_lapsed(connection, "1", now)
+    names = dict(connection.execute("SELECT number, name FROM channels"))
+    return Counter(names[each.channel] for each in current if each.key not in asleep)
+
+
 def count_states(connection: Connection, in_channels: str) -> dict[State, int]:
     query = f"SELECT state, sum(conversations) FROM tally WHERE {in_channels} GROUP BY 1"
     counts = dict(connection.execute(query))
     return {state: counts.get(state, 0) for state in State}
 
 
-def _not_lapsed(connection: Connection, choice: Choice, now: float, woken: set[int]) -> list[_Open]:
-    """The open conversations that have not lapsed. One that is back from a snooze has not."""
+def _not_lapsed(
+    connection: Connection, in_channels: str, now: float
+) -> tuple[list[_Open], dict[int, str], set[int]]:
+    """The open conversations that have not lapsed, and what `marks.snoozes` says.
+
+    One that is back from a snooze has not lapsed, however long it has been silent.
+    """
     lapse = conversations.stored_settings(connection).lapse_days * DAY
-    columns = "key, state, points, owed_since, last"
-    where = f"WHERE state IN ('unanswered', 'waiting') AND {choice.in_channels}"
-    in_index = f"FROM conversations INDEXED BY conversations_open {where}"
-    since = max(UNDATED_BELOW, now - lapse)
-    rows = connection.execute(f"SELECT {columns}, ? {in_index} AND last >= ?", (now, since))
-    found: list[_Open] = rows.fetchall()
-    own_clock = cache(lambda number: _own_clock(connection, number))
-    query = f"SELECT {columns}, channel {in_index} AND last < ?"
-    for *row, channel in connection.execute(query, (UNDATED_BELOW,)):
-        if own_clock(channel) - row[4] <= lapse or row[0] in woken:
-            found.append((*row, own_clock(channel)))
-    query = (
-        f"SELECT {columns}, ? FROM conversations WHERE +last >= ? AND +last < ? AND key IN ({{}})"
+    asleep, woken = marks.snoozes(connection, in_channels, lapse)
+    select = "SELECT key, channel, state, points, owed_since, last, ? FROM conversations"
+    in_index = (
+        f"{select} INDEXED BY conversations_open "
+        f"WHERE state IN ('unanswered', 'waiting') AND {in_channels}"
     )
-    return found + list(select_among(connection, query, woken, now, UNDATED_BELOW, since))
+    since = max(UNDATED_BELOW, now - lapse)
+    found = list(map(_Open._make, connection.execute(f"{in_index} AND last >= ?", (now, since))))
+    older = f"{select} WHERE +last >= ? AND +last < ? AND key IN ({{}})"
+    found += map(_Open._make, select_among(connection, older, woken, now, UNDATED_BELOW, since))
+    own_clock = cache(lambda number: _own_clock(connection, number))
+    for row in connection.execute(f"{in_index} AND last < ?", (now, UNDATED_BELOW)):
+        undated = _Open(*row[:-1], own_clock(row[1]))  # type: ignore[call-arg]
+        if undated.now - undated.last <= lapse or undated.key in woken:
+            found.append(undated)
+    return found, asleep, woken
 
 
 def _by_last(

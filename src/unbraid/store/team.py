@@ -2,12 +2,13 @@
 
 import datetime as dt
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from unbraid.errors import UnbraidError
-from unbraid.store import channels, conversations, decisions, marks
+from unbraid.store import channels, clock, conversations, decisions, marks, queue
 from unbraid.store.database import Database
 from unbraid.store.decisions import Action
 from unbraid.store.messages import ChannelTable
@@ -151,6 +152,11 @@ class Team:
                     )
                     values = [table.number, target.thread]  # type: ignore[list-item]
             return decisions.actions(connection, condition, *values, limit=limit, offset=offset)
+
+    def count_due(self) -> Counter[str]:
+        """How many conversations need a reply in each channel."""
+        with self._database.reading() as connection:
+            return queue.due_by_channel(connection, clock.now(connection))
 
     def count_assigned(self, name: str, channel: str | None = None) -> int:
         """How many conversations a person has that are not done."""

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from unbraid.text.safe import printable, printable_id
 from unbraid.triage import OPEN_STATES
 from unbraid.triage.rows import duration
-from unbraid.web.wording import ago, deed, moment
+from unbraid.web.wording import ago, chat_html, deed, moment, without_sums
 from unbraid.writers.braid import colour_of, safe_link
 from unbraid.writers.wording import count, is_unsure
 
@@ -40,6 +40,8 @@ def _environment() -> jinja2.Environment:
         duration=duration,
         moment=moment,
         ago=ago,
+        chat=chat_html,
+        without_sums=without_sums,
         deed=deed,
         safe_link=safe_link,
         id=printable_id,

@@ -1,8 +1,11 @@
-"""Times and people's actions, as the pages put them."""
+"""Times, chat and people's actions, as the pages put them."""
 
 import datetime as dt
+import re
 import time
 from contextlib import suppress
+
+from markupsafe import Markup, escape
 
 from unbraid.chat import Time
 from unbraid.store import Action
@@ -18,6 +21,26 @@ _DONE = {
     "wake": "ended the snooze",
     "note": "left a note",
 }
+# A block of code, or an address without the punctuation that a sentence puts after it.
+_SPECIAL = re.compile(r"""```(?:\w*\n)?(.+?)\n?```\n?|(https?://[^\s<>"`]*[\w/=])""", re.DOTALL)
+
+
+def chat_html(text: str) -> Markup:
+    """A message with its code set apart. A link shows the very address that it leads to."""
+    parts = _SPECIAL.split(text)
+    html = [escape(parts[0])]
+    for code, address, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        link = '<a class="link" href="{0}" target="_blank" rel="noreferrer">{0}</a>'
+        html += Markup(link if address else "<code>{}</code>").format(address or code), after
+    return Markup("").join(html)
+
+
+def without_sums(reasons: list[str]) -> list[str]:
+    """For a list, which shows the wait already and has no room for the points."""
+    told = (
+        reason for reason in reasons if not reason.startswith(("has waited", "has been silent"))
+    )
+    return [re.sub(r" \([-+][\d.]+\)$", "", reason) for reason in told]
 
 
 def deed(action: Action) -> str:

@@ -161,7 +161,7 @@ class Act(Target):
 
 
 class Seen(Target):
-    seen: Name | None = Field(None, description="The last message read. Later ones stay open.")
+    seen: Name | None = Field(None, description="The last message read. A later one keeps it open.")
 
 
 class Move(Act):

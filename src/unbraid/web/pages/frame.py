@@ -34,6 +34,7 @@ class Frame:
             "only": None if scope is None else 1,
             "channel": scope,
             "channels": channels,
+            "due": self.inbox.team.count_due(),
             "reader": self.reader,
             "last_action": self.inbox.last_action(self.reader.name),
             "sources": [],

@@ -72,5 +72,9 @@ const isBack = await arrive();
 openLoom({ isBack });
 const around = $("[data-around]")?.dataset.around;
 if (!isBack && around !== undefined) choose(rows().find((row) => row.dataset.id === around), { scroll: "center" });
+// What waits for a reply is at the end.
+if (!isBack && around === undefined && $("#head .state:is(.unanswered, .waiting)") && !address.searchParams.has("after")) {
+  $(".messages > li:last-child").scrollIntoView({ block: "nearest" });
+}
 if ($("#question")?.value === "") $("#question").focus();
 document.body.dataset.ready = "";

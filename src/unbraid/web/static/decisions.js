@@ -78,6 +78,8 @@ export const decisions = {
     await act("corrections/done-many", { conversations: rows.map((row) => ({ ...targetOf(row), seen: seenOf(row) })) });
     for (const box of rows.flatMap((row) => $$(".select input", row))) box.checked = false;
     showSelected();
+    const kept = rows.filter((row) => row.isConnected && hasUnseen(row));
+    if (kept.length) $("#toast span").append(`, but for ${kept.length} with a new message`);
   },
   reopen: (target) => act("corrections/reopen", target),
   split: (target) => act("corrections/split", target),

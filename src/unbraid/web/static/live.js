@@ -4,14 +4,17 @@ import { morph } from "./morph.js";
 import { $ } from "./requests.js";
 
 const POLL_MS = 400;
+const HIDDEN_MS = 5000;
 const CLOCK_MS = 30_000; // Waiting times grow even when nothing is written.
 const SOURCES_MS = 5000; // A source that is killed writes nothing either.
 
 // What is asked for. A script changes it to hold a page on what the reader is looking at.
 export const address = new URL(location);
 
-let revision = null;
-let refreshedAt = 0;
+// The page says which revision it shows, so that an unchanged one is not fetched again.
+let revision = Number(document.body.dataset.revision);
+let refreshedAt = Date.now();
+let askedAt = 0;
 let underWay = Promise.resolve();
 
 // After the person's own change. If the server has gone since, the next poll says so.
@@ -39,24 +42,27 @@ async function fetchAndShow({ own }) {
 }
 
 async function poll() {
+  const started = performance.now();
   try {
-    if (!document.hidden) {
-      const response = await fetch("/api/revision");
-      if (response.status === 401) return location.reload();
-      const now = await response.json();
-      const isStale = now !== revision || Date.now() - refreshedAt > ($("#sources") ? SOURCES_MS : CLOCK_MS);
-      revision = now;
-      if (isStale) await update({ own: false });
-      $("#offline").hidden = true;
-    }
+    // A tab in the background keeps up too, more slowly, because its title has the count.
+    if (!document.hidden || Date.now() - askedAt > HIDDEN_MS) await catchUp();
   } catch {
     revision = null;
     $("#offline").hidden = false;
   }
-  setTimeout(poll, POLL_MS);
+  // A page that is slow to make is asked for less often, so that it leaves the server to others.
+  setTimeout(poll, Math.min(Math.max(POLL_MS, 2 * (performance.now() - started)), HIDDEN_MS));
 }
 
-// The page says which revision it shows, so that an unchanged one is not fetched again.
-revision = Number(document.body.dataset.revision);
-refreshedAt = Date.now();
+async function catchUp() {
+  askedAt = Date.now();
+  const response = await fetch("/api/revision");
+  if (response.status === 401) return location.reload();
+  const now = await response.json();
+  const isStale = now !== revision || Date.now() - refreshedAt > ($("#sources") ? SOURCES_MS : CLOCK_MS);
+  revision = now;
+  if (isStale) await update({ own: false });
+  $("#offline").hidden = true;
+}
+
 setTimeout(poll, POLL_MS);
