@@ -1,6 +1,7 @@
 """What many test files need."""
 
 import json
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "help-channel.log"
 SHARED = ROOT.parent / "shared"
 CORPORA = SHARED / "corpora"
+# Windows has no SIGKILL, and ends a process at once on SIGTERM.
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 COMMAND = [sys.executable, "-m", "unbraid"]
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the corpora in ../shared")

@@ -11,7 +11,7 @@ from subprocess import DEVNULL, PIPE
 import pytest
 
 import unbraid
-from helpers import COMMAND, EXAMPLE, run, run_process, started
+from helpers import COMMAND, EXAMPLE, KILL, run, run_process, started
 
 pytestmark = pytest.mark.slow
 
@@ -98,7 +98,7 @@ def assert_lost(cluster, process):
     assert b"Traceback" not in errors
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [KILL, signal.SIGTERM])
 def test_losing_the_scheduler_is_a_clear_error(cluster, chat, ending):
     cluster.add_workers(1)
     with split_on(cluster, chat) as process:

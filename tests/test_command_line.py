@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from helpers import COMMAND, EXAMPLE, run, run_process, started
+from helpers import COMMAND, EXAMPLE, KILL, run, run_process, started
 from unbraid.methods.model.file import BUNDLED
 
 
@@ -78,7 +78,7 @@ def test_a_closed_pipe_ends_quietly(long_log):
         assert process.wait() == 0
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, KILL])
 def test_an_interrupted_run_ends_quietly_and_leaves_the_old_output(tmp_path, ending):
     out = tmp_path / "out.jsonl"
     out.write_text("old")
@@ -90,7 +90,7 @@ def test_an_interrupted_run_ends_quietly_and_leaves_the_old_output(tmp_path, end
         assert process.stderr.read() == b""
         assert process.wait() != 0
     assert out.read_text() == "old"
-    assert ending == signal.SIGKILL or list(tmp_path.iterdir()) == [out]
+    assert ending == KILL or list(tmp_path.iterdir()) == [out]
 
 
 def test_a_full_disk_leaves_the_old_output(tmp_path):

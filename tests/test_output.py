@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 from urllib.parse import unquote
 
@@ -75,7 +74,7 @@ def test_what_a_person_reads_has_no_control_characters(command, hostile):
 
 
 def test_a_terminal_gets_no_control_characters_from_any_writer():
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     with open_output(os.ttyname(terminal)) as out:
         out.writelines([f"a{CONTROLS}z".encode()])
     shown = os.read(screen, 1000).decode()

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from helpers import COMMAND, rows, run, started
+from helpers import COMMAND, KILL, rows, run, started
 from llm_helpers import braided, labels, write_log
 from llm_server import LLMServer, Oracle
 from unbraid.errors import UnbraidError
@@ -39,7 +39,7 @@ def test_a_run_reports_its_tokens_and_a_rerun_pays_nothing(log, server):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [KILL, signal.SIGINT])
 def test_a_run_that_was_stopped_resumes_without_paying_twice(log, server, tmp_path, stop):
     oracle, released = server.answer, threading.Event()
     output = tmp_path / "out.jsonl"

@@ -13,6 +13,7 @@ from typing import Any
 
 from unbraid.errors import UnbraidError
 from unbraid.llm.base import ChatModel, Reply, Request
+from unbraid.private_files import create_private
 
 # The format's version is in the name, so that releases can share a folder.
 _FILE_NAME = "llm-answers-v1.sqlite"
@@ -76,8 +77,7 @@ class Cache:
     @cached_property
     def _database(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self.path.exists():
-            self.path.touch(mode=0o600)
+        create_private(self.path)
         database = sqlite3.connect(
             self.path, timeout=30, isolation_level=None, check_same_thread=False
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from unbraid.errors import UnbraidError
+from unbraid.private_files import create_private, restrict_on_windows
 from unbraid.sqlite_file import APPLICATION_ID
 from unbraid.store.schema import FORMAT
 
@@ -108,6 +109,9 @@ class Database:
     def use_write_ahead_log(self) -> None:
         with self._alone() as connection:
             connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("SELECT revision FROM store").fetchall()  # This makes the log.
+            # Elsewhere SQLite gives the log the permissions of the file.
+            restrict_on_windows(Path(f"{self.path.resolve()}-wal"))
 
     def copy_to(self, path: Path) -> None:
         with self.connection() as connection, closing(sqlite3.connect(path)) as copy:
@@ -183,10 +187,7 @@ class Database:
 
     def _create_private_file(self) -> None:
         try:
-            if not self.path.exists():
-                os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-            elif self.path.is_file() and self.path.stat().st_size == 0:
-                self.path.chmod(0o600)
+            create_private(self.path)
         except OSError as error:
             raise UnbraidError(f"{self.path}: cannot be created: {error.strerror}") from error
         if not self.path.is_file():
