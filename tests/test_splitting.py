@@ -87,7 +87,6 @@ def test_mentions_work_in_other_languages(lines):
     assert groups(chat(*lines)) == [["0", "2"], ["1", "3"]]
 
 
-@pytest.mark.xfail(reason="a toss-up for the present weights")
 def test_subjects_are_told_apart_that_share_no_word():
     messages = chat(
         ("ana", "why does my wireless connection keep dropping?"),
@@ -109,7 +108,6 @@ def test_a_bots_notices_about_one_item_are_one_conversation():
     assert groups(chat(*notices)) == [["0", "2", "5"], ["1", "4"], ["3"]]
 
 
-@pytest.mark.xfail(reason="a toss-up for the present weights")
 def test_a_newcomer_who_asks_what_was_answered_before_starts_a_conversation():
     messages = chat(
         ("ana", "my wifi dies after suspend, any ideas?"),

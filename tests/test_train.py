@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from unbraid.live import Feed
 from unbraid.methods.base import Stretch
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
+from unbraid.methods.model.lexicon import SUBJECT
 from unbraid.methods.model.scorer import run_network
+from unbraid.methods.model.tokens import tokenize
 from unbraid.methods.model.transcript import transcribe
 from unbraid.store import Store
 
@@ -95,6 +98,27 @@ def test_a_seed_repeats_exactly_and_test_folders_are_never_read(tmp_path):
         result = run("train", corpus.parent, "--steps", 2, "-o", tmp_path / name)
         assert "60 messages" in result.stdout, result.output
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+@pytest.mark.slow
+def test_new_words_carry_a_subject_into_another_language(tmp_path, monkeypatch):
+    from unbraid.training.model import distil, encoder
+
+    # Every word would take a quarter of an hour.
+    spaced = "(bro|bre|pan|net|com|wat|aqu|хле|вод)[a-zа-я]*"
+    monkeypatch.setattr(distil, "_SPACED", re.compile(spaced))
+    monkeypatch.setattr(distil, "_UNSPACED", re.compile("水"))
+    english = list(filter(re.compile(spaced).fullmatch, encoder.Encoder().vocabulary()))
+    monkeypatch.setattr(encoder.Encoder, "vocabulary", lambda _: english)
+    chat = write_chat(tmp_path / "chat.jsonl", 100, "thread")
+    unbraid.train(chat, tmp_path / "m", steps=2, new_words=True)
+
+    lexicon = ModelFile.load(tmp_path / "m").lexicon
+    entries, _ = lexicon.look_up(tokenize(["water", "computer", "вода"]))
+    vectors = lexicon.vectors[entries, :SUBJECT].astype(float)
+    water, computer, russian = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    assert len(lexicon.keys) < 5000
+    assert russian @ water > russian @ computer + 0.2
 
 
 @pytest.mark.slow

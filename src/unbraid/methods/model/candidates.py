@@ -20,12 +20,15 @@ def choose_candidates(
     window, count = timeline.windows.parents, timeline.windows.candidates
     distance = np.arange(1, window + 1, dtype=np.int16)
 
+    # One transcript's rows are consecutive, and a slice of them copies nothing.
+    chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+
     def window_of(values: Array) -> Array:
         """result[n, d - 1] is values[rows[n] - d]."""
         backwards = np.concatenate(
             [values[::-1], np.zeros(window)], dtype=np.int16, casting="unsafe"
         )
-        return sliding_window_view(backwards, window)[len(values) - rows]
+        return sliding_window_view(backwards, window)[::-1][chosen]
 
     def own(people: Array) -> Array:
         return people[rows, None].astype(np.int16)
@@ -46,7 +49,9 @@ def choose_candidates(
     by_partner |= author == own(exchanges.next_addresser)
     to_author = window_of(mentions.first) == own(timeline.author)
 
-    priority = np.minimum(overlap.shared[rows, 1:] >> 3, 24).astype(np.uint8)
+    shared = overlap.shared[rows, 1:]
+    shared >>= 3
+    priority = np.minimum(shared, 24, out=shared).astype(np.uint8)
     priority += (70 - 9 * np.log2(distance)).astype(np.uint8)
     for points, holds in (  # All together they stay within a byte.
         (7, latest),
@@ -59,9 +64,12 @@ def choose_candidates(
         (22, to_author),
     ):
         priority += holds.view(np.uint8) * np.uint8(points)
-    ranked = priority.astype(np.int32) << _DISTANCE_BITS | window - distance
-    ranked *= distance <= timeline.reach[:, None].clip(0, window).astype(np.int16)
-    best = np.sort(ranked, axis=1)[:, : -count - 2 : -1]
-    distances = np.roll(np.where(best > 0, window - (best & (1 << _DISTANCE_BITS) - 1), 0), 1, 1)
-    distances[:, 0] = 0
-    return distances.astype(np.int64)
+    ranked = np.left_shift(priority, _DISTANCE_BITS, dtype=np.int32)
+    ranked |= (window - distance).astype(np.int32)
+    early = np.flatnonzero(timeline.reach < window)
+    ranked[early] *= distance <= timeline.reach[early, None]
+    ranked.sort(axis=1)
+    best = ranked[:, : -count - 1 : -1]
+    distances = np.zeros((len(rows), count + 1), dtype=np.int64)
+    distances[:, 1:] = (window - (best & (1 << _DISTANCE_BITS) - 1)) * (best > 0)
+    return distances

@@ -51,7 +51,7 @@ def make_inputs(
     return Inputs(
         chat.wording.vectors() if chat.wording else word_hashes(timeline, chat.mentions),
         messages.T[timeline.scored],
-        np.ascontiguousarray(pairs.swapaxes(1, 2)),
+        pairs.swapaxes(1, 2),
         distances,
         links * (links <= timeline.reach.clip(0, design.windows.parents)),
     )

@@ -28,7 +28,7 @@ class Model(Method):
     A positive `granularity` gives more and smaller conversations, and a negative one fewer.
     """
 
-    batch_size = 4096
+    batch_size = 8192
 
     def __init__(
         self,
@@ -54,8 +54,8 @@ class Model(Method):
         self._decoder = Decoder(granularity, file.slope, file.offset)
         self._where = workers, cluster
 
-    @property
-    def identity(self) -> str:
+    @cached_property
+    def identity(self) -> str:  # type: ignore[override]
         """A digest of the weights and settings: equal for two methods that place chat alike.
 
         It starts with "bundled:" for the bundled model with no setting changed.

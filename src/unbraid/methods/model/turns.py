@@ -19,7 +19,7 @@ class Turns:
     ) -> None:
         within = (np.uint64(2) << reach.clip(0, size - 1).astype(np.uint64)) - np.uint64(1)
         kind = np.uint32 if size <= 32 else np.uint64
-        self.wrote = (_masks(author, people, rows) & within).astype(kind, copy=False)
+        self.wrote: Array = (_masks(author, people, rows) & within).astype(kind, copy=False)
         naming = (_masks(named, people, rows) & (within - np.uint64(1))).astype(kind, copy=False)
         self.addressed_other = self.wrote[0] & naming
         self.addressed_writer = self.wrote & naming[0]

@@ -121,6 +121,19 @@ def rebraided(lines: list[Line], random: Random) -> Scene:
     return scene
 
 
+def glimpse(lines: list[Line], random: Random) -> Scene:
+    """The first messages of a few neighbouring conversations, as in a channel just opened."""
+    threads = [thread for thread in threads_of(lines) if thread[0].starts]
+    at = random.randrange(len(threads) + 1)
+    chosen = threads[max(at - random.randint(1, 4), 0) : at + 1]
+    kept = {line for thread in chosen for line in thread[: random.randint(2, 6)]}
+    scene = as_written([line for line in lines if line in kept])
+    if random.random() < 0.5:
+        scene.texts = [line.unaddressed for line in scene.lines]
+    scene.clocks = _repaced(scene.clocks, random)
+    return scene
+
+
 def script(lines: list[Line], random: Random, off_topic: float = 0) -> Scene:
     """A few dialogues shuffled together with no times or names, like scenes from several films.
 

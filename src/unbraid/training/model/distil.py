@@ -1,11 +1,16 @@
-"""Make the lexicon: what a multilingual sentence encoder makes of each word, in a few bytes."""
+"""Make the lexicon: what two sentence encoders make of each word, in a few bytes.
+
+An English encoder gives subjects. A multilingual one carries them over to other languages, and
+gives each word's manner.
+"""
 
 import json
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
@@ -13,6 +18,9 @@ from unbraid.errors import UnbraidError
 from unbraid.methods.model.arrays import Array
 from unbraid.methods.model.lexicon import MANNER, SUBJECT, Lexicon, slot_of, word_keys
 from unbraid.methods.model.tokens import Tokens, tokenize
+from unbraid.training.model import subjects
+from unbraid.training.model.encoder import Encoder
+from unbraid.training.model.lines import Line
 
 logger = logging.getLogger(__name__)
 
@@ -26,17 +34,36 @@ _WORD_START = "▁"
 _BATCH_SIZE = 256
 _COMMON = 4000  # A word of this rank says half as much of a subject as a rare one.
 _SHORT_MESSAGE = 8
+_TEXTS_FOR_SUBJECTS, _TEXTS_FOR_MANNER = 24_000, 4000  # From each corpus.
+_RIDGE = 0.1
+_SUBJECT_SIZE, _MANNER_SIZE = 13, 32
 _STEP = 2  # Coarser numbers lose nothing that matters, and make the wheel smaller.
 
 
-def distil(texts: Sequence[str]) -> Lexicon:
-    """The words come from public vocabularies. `texts` only show which differences matter."""
-    words, meanings = embed_words()
-    return compress(words, meanings, texts)
+def distil(corpora: Sequence[Sequence[Line]]) -> Lexicon:
+    """Its words are those of public vocabularies, and those that several people in the chat use."""
+    random, encoder = Random(0), Encoder()
+
+    def sample(texts_by_corpus: Iterable[list[str]], most: int) -> list[str]:
+        return [t for texts in texts_by_corpus for t in random.sample(texts, min(len(texts), most))]
+
+    shared = subjects.shared_words([line for lines in corpora for line in lines])
+    english = subjects.plain_words([*shared, *encoder.vocabulary()])
+    texts = sample(map(subjects.plain_texts, corpora), _TEXTS_FOR_SUBJECTS)
+    logger.info("Embedding %s messages.", f"{len(texts):,}")
+    embedded = (subjects.Embedded(part, encoder.meanings(part)) for part in (english, texts))
+    fitted = dict(zip(english, subjects.fit_subjects(*embedded), strict=True))
+    chat = sample(([line.unaddressed for line in lines] for lines in corpora), _TEXTS_FOR_MANNER)
+    return combine(fitted, *_embed_words(), chat)
 
 
 def embed_words() -> tuple[list[str], Array]:
-    """The words, commonest first, and the encoder's vector for each."""
+    """The words, commonest first, and the multilingual encoder's vector for each."""
+    return _embed_words()[:2]
+
+
+def _embed_words() -> tuple[list[str], Array, Array]:
+    """Those, and the vectors that went into the encoder, which keep more of a rare word."""
     import torch
     from huggingface_hub import hf_hub_download
     from transformers import AutoModel, AutoTokenizer
@@ -71,29 +98,59 @@ def embed_words() -> tuple[list[str], Array]:
             with torch.inference_mode():
                 states = encoder(torch.tensor([ids[row] for row in batch])).last_hidden_state
             meanings[batch] = states.mean(dim=1).numpy()
-    return list(tokens), meanings
+    table = encoder.get_input_embeddings().weight.detach().numpy()
+    return list(tokens), meanings, np.array([table[word[1:-1]].sum(axis=0) for word in ids])
 
 
-def compress(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon:
-    """Keep the directions in which words differ most, and those in which short messages do."""
-    keys, rank = entries(tokenize(words))
-    meanings = meanings[rank].astype(np.float32)
+def combine(
+    fitted: dict[str, Array], words: list[str], meanings: Array, pieces: Array, chat: Sequence[str]
+) -> Lexicon:
+    """One lexicon of the `fitted` English subjects and the multilingual `words`."""
+    manners = _manners(words, meanings, chat)
+    english = np.array(list(fitted.values()))
+    # A word that the multilingual encoder lacks has the manner of its beginning.
+    english_manners = manners.vectors[manners.look_up(tokenize(list(fitted)))[0]]
+    _, sources = entries(tokenize(words))
+    others = _carried_over(fitted, words, [meanings, pieces])[sources]
+
+    keys = np.concatenate([manners.keys[:1], _keys(tokenize(list(fitted))), manners.keys[1:]])
+    subject = np.vstack([np.zeros((1, SUBJECT)), english, others[1:]])
+    manner = np.vstack([np.zeros((1, MANNER)), english_manners, manners.vectors[1:]])
+    vectors = np.hstack([subject * _SUBJECT_SIZE / english.std(), manner])
+    vectors = ((vectors / _STEP).round() * _STEP).clip(-126, 126).astype(np.int8)
+    kept = _with_a_slot(keys)
+    return Lexicon(keys[kept], vectors[kept])
+
+
+def _manners(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon:
+    """The directions in which the words of short messages differ most."""
+    keys, sources = entries(tokenize(words))
+    meanings = meanings[sources].astype(np.float32)
     meanings -= meanings.mean(axis=0)
     meanings[0] = 0
-
     chat = tokenize(list(texts))
-    said, _ = Lexicon(keys, np.empty(0)).look_up(chat)
-    uses = np.bincount(said, minlength=len(keys))
-    letters = np.array([len(word) * (3 if _UNSPACED.match(word) else 1) for word in words])[rank]
-    weights = rank / (rank + _COMMON) * np.minimum(letters / 6, 1)
-    weights /= 1 + uses / uses.sum() * 2000
-    weighted = meanings * weights[:, None].astype(np.float32)
-    subject = weighted @ _axes(weighted, SUBJECT)
-
+    said, _ = Lexicon(keys, meanings).look_up(chat)
     short = chat.counts[chat.row] <= _SHORT_MESSAGE
     manner = meanings @ _axes(meanings[said[short]], MANNER)
-    vectors = np.hstack([subject * 16 / subject.std(), manner * 32 / manner[said].std()])
-    return Lexicon(keys, ((vectors / _STEP).round() * _STEP).clip(-126, 126).astype(np.int8))
+    return Lexicon(keys, manner * _MANNER_SIZE / manner[said].std())
+
+
+def _carried_over(fitted: dict[str, Array], words: list[str], views: list[Array]) -> Array:
+    """Each word's subject, by a regression from its multilingual vectors on the English words."""
+    centred = (view - view.mean(axis=0, dtype=np.float32) for view in views)
+    inputs = np.hstack([view / view.std() for view in centred])
+    rows = [row for row, word in enumerate(words) if word in fitted]
+    known, targets = inputs[rows], np.array([fitted[words[row]] for row in rows])
+    lengths = np.linalg.norm(targets, axis=1, keepdims=True)
+    gram = known.T @ known
+    gram += np.eye(len(gram)) * gram.diagonal().mean() * _RIDGE
+    carried: Array = inputs @ np.linalg.solve(gram, known.T @ (targets / lengths))
+    # Common words and short pieces say little.
+    rank = np.arange(len(words))
+    letters = np.array([len(word) * (3 if _UNSPACED.match(word) else 1) for word in words])
+    carried *= (rank / (rank + _COMMON) * np.minimum(letters / 6, 1))[:, None]
+    carried *= lengths.mean() / np.linalg.norm(carried[rows], axis=1).mean()
+    return carried
 
 
 def entries(words: Tokens) -> tuple[Array, Array]:
@@ -102,9 +159,18 @@ def entries(words: Tokens) -> tuple[Array, Array]:
     A long word in an unspaced script lends its vector to the pairs in it that have none.
     """
     order = np.argsort(words.counts[words.row] > 1, kind="stable")
-    keys = np.append(np.uint32(0), word_keys(words.key, words.codes[words.start])[order])
-    firsts = np.sort(np.unique(slot_of(keys), return_index=True)[1])
+    keys = np.append(np.uint32(0), _keys(words)[order])
+    firsts = _with_a_slot(keys)
     return keys[firsts], np.append(0, words.row[order])[firsts]
+
+
+def _keys(words: Tokens) -> Array:
+    return word_keys(words.key, words.codes[words.start])
+
+
+def _with_a_slot(keys: Array) -> Array:
+    """Of keys that want the same slot, the first gets it."""
+    return np.sort(np.unique(slot_of(keys), return_index=True)[1])
 
 
 def _axes(samples: Array, count: int) -> Array:

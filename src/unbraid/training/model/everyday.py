@@ -67,7 +67,8 @@ def _spread_out(timed: _Timed, random: Random) -> _Timed:
     random.shuffle(threads)
     between = random.uniform(math.log(600), math.log(12 * 3600))
     haste, spread = random.uniform(0.55, 1), random.uniform(0.7, 1.8)
-    posts, clock = [], 0.0
+    posts: _Timed = []
+    clock = 0.0
     for thread in threads:
         gaps = ((later.clock or 0) - (earlier.clock or 0) for earlier, later in pairwise(thread))
         clocks = list(accumulate((60 * (gap / 60) ** haste for gap in gaps), initial=clock))

@@ -63,6 +63,7 @@ class Examples:
             lines += scene.lines[transcript.start : transcript.stop]
             noise += [scene.noise] * (transcript.stop - transcript.start)
         inputs = make_inputs(transcripts, self._design, self._lexicon)
+        inputs = inputs._replace(pairs=inputs.pairs.copy())  # In order once, not at each use.
         return _with_targets(inputs, lines, np.array(noise, dtype=np.float32))
 
     def _transcript(self, scene: Scene) -> Transcript:

@@ -52,7 +52,7 @@ def _to_onnx(network: Network, lexicon: Lexicon) -> bytes:
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _Probabilities(network).eval(),
-            tuple(map(torch.from_numpy, sample)),
+            tuple(torch.from_numpy(values).contiguous() for values in sample),
             input_names=Inputs._fields,
             output_names=["probabilities"],
             dynamic_shapes=(shapes,),

@@ -61,8 +61,8 @@ def _loss(scores: Scores, example: Example) -> Tensor:
         torch.from_numpy, (example.is_parent, example.in_thread, example.taught, example.whole)
     )
     first = _choice_loss(scores.first, is_parent, in_thread, whole)
-    of_finalists = (right.gather(1, scores.finalists) for right in (is_parent, in_thread))
-    second = _choice_loss(scores.second, *of_finalists, whole)
+    is_parent, of_finalists = (mask.gather(1, scores.finalists) for mask in (is_parent, in_thread))
+    second = _choice_loss(scores.second, is_parent, of_finalists, whole)
     # Each candidate by itself is in the true conversation or not.
     known = torch.from_numpy(example.inputs.distances > 0) & whole[:, None]
     kinship = functional.binary_cross_entropy_with_logits(

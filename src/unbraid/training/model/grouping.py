@@ -20,27 +20,29 @@ def earliest_ancestors(parent: Tensor, candidates: Tensor, rows: Tensor, window:
     return top
 
 
-def testimony(
-    kinship: Tensor, chances: Tensor, distances: Tensor, finalists: Tensor, windows: Windows
-) -> Tensor:
-    """How far the next messages tie a row to each of its finalists, or set the two apart.
+class Witnesses:
+    """How far the next messages tie a row to its candidates, or set the two apart.
 
     A later message that belongs with both joins them. One that belongs with only one parts them.
     `kinship` runs from -1 to 1, and it and `chances` are 0 for a slot without a candidate.
-    `finalists` are distances.
     """
-    count, witnesses = distances.shape[0], windows.witnesses
-    width = windows.parents + witnesses + 1
-    steps = torch.arange(1, witnesses + 1) * (width + 1)
-    # By row, finalist and witness: where that witness's view of that finalist lies in a flat table.
-    cells = ((torch.arange(count)[:, None] * width + finalists)[:, :, None] + steps).flatten()
 
-    def as_witnessed(by_slot: Tensor) -> Tensor:
-        by_distance = torch.zeros(count + witnesses, width).scatter(1, distances, by_slot)
-        return by_distance.flatten().gather(0, cells).view(-1, finalists.shape[1], witnesses)
+    def __init__(
+        self, kinship: Tensor, chances: Tensor, distances: Tensor, windows: Windows
+    ) -> None:
+        self._count = windows.witnesses
+        self._width = windows.parents + windows.witnesses + 1
+        empty = torch.zeros(distances.shape[0] + self._count, self._width)
+        self._tables = [empty.scatter(1, distances, part).flatten() for part in (kinship, chances)]
 
-    kin, reply = as_witnessed(kinship), as_witnessed(chances)
-    near, apart = kin.relu(), (-kin).relu()
-    own = torch.stack([near[:, 0], reply[:, 0], apart[:, 0]], dim=2)
-    counts = [near @ own, apart @ own[:, :, :2], reply.sum(dim=2, keepdim=True)]
-    return (torch.cat(counts, dim=2) + 1).log()
+    def testimony(self, rows: Tensor, distances: Tensor) -> Tensor:
+        """By row and distance. Each row's first distance must be 0, for itself."""
+        steps = torch.arange(1, self._count + 1) * (self._width + 1)
+        # By row, distance and witness: where that witness's view lies in a flat table.
+        cells = ((rows[:, None] * self._width + distances)[:, :, None] + steps).flatten()
+        shape = -1, distances.shape[1], self._count
+        kin, reply = (table.gather(0, cells).view(shape) for table in self._tables)
+        near, apart = kin.relu(), (-kin).relu()
+        own = torch.stack([near[:, 0], reply[:, 0], apart[:, 0]], dim=2)
+        counts = [near @ own, apart @ own[:, :, :2], reply.sum(dim=2, keepdim=True)]
+        return (torch.cat(counts, dim=2) + 1).log()

@@ -16,6 +16,7 @@ Insertion = Callable[[Scene, Iterator[int], list[str], Random], Iterator[tuple[i
 
 _SHORTEST_STATEMENT, _LONGEST_TITLE = 25, 90
 _FEWEST_STATEMENTS = 10
+_ROWS_PAST_THE_END = 4
 
 
 def inserted(
@@ -27,11 +28,13 @@ def inserted(
         return scene
     said = zip(scene.clocks, scene.lines, scene.texts, scene.authors, strict=True)
     rows = [] if alone else list(said)
+    last = len(scene.lines) - 1
     keys = count(-2, -1)  # No real line has these, and -1 stands for none.
     for row, line in insertion(scene, keys, texts, random):
-        if row < len(scene.lines):
-            line.taught = alone or scene.lines[row].taught
-            rows.append((scene.clocks[row] + random.uniform(0, 5), line, line.text, line.author))
+        if row <= last + _ROWS_PAST_THE_END:
+            line.taught = alone or scene.lines[min(row, last)].taught
+            delay = random.uniform(0, 5) if row <= last else random.lognormvariate(6, 1.5)
+            rows.append((scene.clocks[min(row, last)] + delay, line, line.text, line.author))
     if not rows:
         return scene
     clocks, lines, texts, authors = map(list, zip(*sorted(rows, key=itemgetter(0)), strict=True))
@@ -61,6 +64,8 @@ def notices(
                 yield row, Line(text, text, bot, None, key, thread, (parent,))
                 parent, key = key, next(keys)
                 row += 1 + _some_rows(random)
+                if row >= len(scene.lines):
+                    break
 
 
 def greetings(

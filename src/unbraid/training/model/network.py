@@ -9,13 +9,15 @@ from torch.nn import functional
 from unbraid.methods.model.design import Design
 from unbraid.methods.model.lexicon import MANNER, SUBJECT
 from unbraid.methods.model.pair_features import PAIR_SCALE
-from unbraid.training.model.grouping import TESTIMONY_FEATURES, earliest_ancestors, testimony
+from unbraid.training.model.grouping import TESTIMONY_FEATURES, Witnesses, earliest_ancestors
 
 IMPOSSIBLE = -1e4
 
 # Widths. A layer over slots costs twelve or six times one over rows, so the first round is narrow.
-ROW, PAIR, HIDDEN, GROUPED, LAST, BRIEF = 64, 48, 32, 96, 48, 16
+ROW, PAIR, HIDDEN, GROUPED, LAST, BRIEF = 64, 64, 40, 96, 48, 16
 FINALISTS = 5  # The candidates that the second round scores.
+SURE = 0.995  # Skipping the second round above this changes no score on the dev sets.
+FIRST_ROUND_SHARE = 0.2  # Of the final probabilities.
 _NEIGHBOURS = (-2, -1, 1, 2, 3)
 _VECTOR_SCALE = 1 / 128
 _NEARLY_EMPTY = 0.3
@@ -29,6 +31,19 @@ class Scores(NamedTuple):
     kinship: Tensor  # that it is in the same conversation, whatever the others are,
     second: Tensor  # and for the slots in `finalists`, that it is the parent after all.
     finalists: Tensor
+
+
+class _Grouping(NamedTuple):
+    """The conversations that the first round's choices make. All are by row and slot."""
+
+    distances: Tensor
+    parents: Tensor
+    real: Tensor  # 1 for a candidate.
+    usable: Tensor  # 1 for a candidate or the first slot.
+    chances: Tensor
+    kin: Tensor  # From -1 to 1.
+    openings: Tensor  # The earliest row of its conversation that the window shows.
+    roots: Tensor  # Equal for slots in one conversation.
 
 
 class _FirstRound(NamedTuple):
@@ -83,18 +98,27 @@ class Network(nn.Module):
         noise: Tensor | None = None,
     ) -> Scores:
         """The arguments are those of `Inputs`, and in training how much to blur each row."""
+        first = self._first_round(*self._read(words, messages, noise), pairs, distances)
+        grouping = self._group(first, distances, links)
         rows = torch.arange(distances.shape[0])
-        parents = rows[:, None] - distances
-        real = (distances > 0).float()
-        usable = real + (torch.arange(distances.shape[1]) == 0)
-        first = self._first_round(*self._read(words, messages, noise), pairs, parents, real, usable)
-        second, finalists = self._second_round(first, distances, parents, links, real, usable)
-        return Scores(first.logits, first.kinship, second, finalists)
+        return Scores(first.logits, first.kinship, *self._second_round(first, grouping, rows))
 
-    def probabilities(self, *inputs: Tensor) -> Tensor:
-        """That each slot is the parent."""
-        first, _, second, finalists = self(*inputs)
-        return torch.zeros_like(first).scatter(1, finalists, second.softmax(dim=1))
+    def probabilities(
+        self, words: Tensor, messages: Tensor, pairs: Tensor, distances: Tensor, links: Tensor
+    ) -> Tensor:
+        """That each slot is the parent. A row that the first round is sure of skips the second."""
+        first = self._first_round(*self._read(words, messages, None), pairs, distances)
+        grouping = self._group(first, distances, links)
+        chances, roots = grouping.chances, grouping.roots
+        chosen = roots.gather(1, chances.argmax(dim=1, keepdim=True))
+        doubtful = (chances * (roots == chosen)).sum(dim=1) < SURE
+        # The first row always goes on, so that there is one. It has nothing to choose.
+        rows = (doubtful | (grouping.parents[:, 0] == 0)).nonzero()[:, 0]
+        torch._check(rows.shape[0] > 0)
+        logits, finalists = self._second_round(first, grouping, rows)
+        mixed = chances.index_select(0, rows) * FIRST_ROUND_SHARE
+        second = mixed.gather(1, finalists) + logits.softmax(dim=1) * (1 - FIRST_ROUND_SHARE)
+        return chances.index_put((rows,), mixed.scatter(1, finalists, second))
 
     def _read(self, words: Tensor, features: Tensor, noise: Tensor | None) -> tuple[Tensor, Tensor]:
         """Each message as the network sees it, and its subject.
@@ -112,15 +136,9 @@ class Network(nn.Module):
         return message, subject * (2 / (said + _NEARLY_EMPTY))
 
     def _first_round(
-        self,
-        message: Tensor,
-        subject: Tensor,
-        pairs: Tensor,
-        parents: Tensor,
-        real: Tensor,
-        usable: Tensor,
+        self, message: Tensor, subject: Tensor, pairs: Tensor, distances: Tensor
     ) -> _FirstRound:
-        slots = parents.shape[1]
+        slots, (parents, real, usable) = distances.shape[1], _slots(distances)
         likeness = (subject[:, None] @ _rows_of(subject, parents).mT)[:, 0] * real * PAIR_SCALE
         planes = torch.cat([pairs.flatten(1).float(), likeness.view(1, -1)])
         sides = _rows_of(self.as_parent(message), parents) + self.as_reply(message)[:, None]
@@ -130,64 +148,78 @@ class Network(nn.Module):
         logits = logits + (1 - usable) * IMPOSSIBLE
         return _FirstRound(message, subject, hidden.view(-1, slots, HIDDEN), logits, kinship)
 
+    def _group(self, first: _FirstRound, distances: Tensor, links: Tensor) -> _Grouping:
+        parents, real, usable = _slots(distances)
+        rows = parents[:, 0]
+        best = parents.gather(1, first.logits.argmax(dim=1, keepdim=True))[:, 0]
+        best = torch.where(links > 0, rows - links, best)
+        openings = earliest_ancestors(best, parents, rows, self.design.windows.parents)
+        roots = best.gather(0, openings.flatten()).view(-1, distances.shape[1])
+        # The first slot stands for a new conversation, whatever the first round chose.
+        roots = torch.cat([rows[:, None], roots[:, 1:]], dim=1)
+        chances, kin = first.logits.softmax(dim=1), (first.kinship / 2).tanh() * real
+        return _Grouping(distances, parents, real, usable, chances, kin, openings, roots)
+
+    def _states(self, first: _FirstRound, every: _Grouping, told: Tensor) -> tuple[Tensor, Tensor]:
+        """What the first round made of each row, and of the rows around it."""
+        chances, hidden = every.chances, first.hidden
+        expected = (chances[:, None] @ hidden)[:, 0]
+        doubt = [chances[:, :1], chances.amax(dim=1, keepdim=True)]
+        state = self.state(torch.cat([first.message, expected, hidden[:, 0], told, *doubt], dim=1))
+        brief = self.as_neighbour(torch.cat([first.message, expected, chances[:, :1]], dim=1))
+        return state, torch.cat([state, *_neighbours(brief, every.real)], dim=1)
+
     def _second_round(
-        self,
-        first: _FirstRound,
-        distances: Tensor,
-        parents: Tensor,
-        links: Tensor,
-        real: Tensor,
-        usable: Tensor,
+        self, first: _FirstRound, every: _Grouping, rows: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each finalist knows its conversation, its rivals, and where the next messages went."""
-        windows, rows, slots = self.design.windows, parents[:, 0], parents.shape[1]
-        hidden, chances = first.hidden, first.logits.softmax(dim=1)
-        kin = (first.kinship / 2).tanh() * real
-        finalists = first.logits[:, 1:].topk(FINALISTS, dim=1).indices + 1
-        finalists = torch.cat([torch.zeros_like(finalists[:, :1]), finalists], dim=1)
+
+        def chosen(by_row: Tensor) -> Tensor:
+            return by_row if self.training else by_row.index_select(0, rows)
 
         def of_finalists(by_slot: Tensor) -> Tensor:
             return by_slot.gather(1, finalists)
 
-        best = parents.gather(1, first.logits.argmax(dim=1, keepdim=True))[:, 0]
-        best = torch.where(links > 0, rows - links, best)
-        openings = earliest_ancestors(best, parents, rows, windows.parents)
-        roots = best.gather(0, openings.flatten()).view(-1, slots)
-        # The first slot stands for a new conversation, whatever the first round chose.
-        roots = torch.cat([rows[:, None], roots[:, 1:]], dim=1)
+        distances, parents, real, usable, chances, kin, openings, roots = map(chosen, every)
+        finalists = chosen(first.logits)[:, 1:].topk(FINALISTS, dim=1).indices + 1
+        finalists = torch.cat([torch.zeros_like(finalists[:, :1]), finalists], dim=1)
         together = (of_finalists(roots)[:, :, None] == roots[:, None]).float() * usable[:, None]
-        told = testimony(kin, chances * real, distances, of_finalists(distances), windows)
 
-        expected = (chances[:, None] @ hidden)[:, 0]
-        doubt = [chances[:, :1], chances.amax(dim=1, keepdim=True)]
-        state = self.state(
-            torch.cat([first.message, expected, hidden[:, 0], told[:, 0], *doubt], 1)
+        witnesses = Witnesses(
+            every.kin, every.chances * every.real, every.distances, self.design.windows
         )
-        brief = self.as_neighbour(torch.cat([first.message, expected, chances[:, :1]], dim=1))
-        own = self.own(torch.cat([state, *_neighbours(brief, real)], dim=1))
+        itself = witnesses.testimony(every.parents[:, 0], every.distances[:, :1])[:, 0]
+        state, around = self._states(first, every, itself)
+        own, hidden = self.own(chosen(around)), chosen(first.hidden)
 
         parent, opening, is_real = map(of_finalists, (parents, openings, real))
         key = _rows_of(self.parent_key(state), parent)
         since = ((rows[:, None] - opening).float() + 1).log() / 4
         whole = (of_finalists(roots) == opening).float()
-        likeness = (first.subject[:, None] @ _rows_of(first.subject, opening).mT)[:, 0]
+        likeness = (chosen(first.subject)[:, None] @ _rows_of(first.subject, opening).mT)[:, 0]
         newer = (distances.float()[:, None] < of_finalists(distances).float()[:, :, None]).float()
-        tallies = together @ torch.stack([chances, kin / 4, usable / 4], dim=2)
         numbers = [of_finalists(chances), (newer * together).amax(dim=2)]
         numbers += [value * is_real for value in (since, whole, likeness)]
         parts = [
-            _rows_of(hidden.flatten(0, 1), rows[:, None] * slots + finalists),
+            _rows_of(first.hidden.flatten(0, 1), rows[:, None] * distances.shape[1] + finalists),
             (together * (0.15 + chances / 2)[:, None]) @ hidden,
             key,
             key * self.own_key(own)[:, None],
             _rows_of(self.opening_key(first.message), opening) * is_real[:, :, None],
-            told,
-            tallies,
+            witnesses.testimony(rows, of_finalists(distances)),
+            together @ torch.stack([chances, kin / 4, usable / 4], dim=2),
             torch.stack(numbers, dim=2),
         ]
         grouped = self.grouped(torch.cat(parts, dim=2)) + self.own_term(own)[:, None]
         logits = self.second_score(self.second(grouped.relu_().flatten(0, 1)))
         return logits.view(-1, FINALISTS + 1) + (1 - of_finalists(usable)) * IMPOSSIBLE, finalists
+
+
+def _slots(distances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each slot's row, whether it holds a candidate, and whether it can be chosen."""
+    real = (distances > 0).float()
+    parents = torch.arange(distances.shape[0])[:, None] - distances
+    return parents, real, real + (torch.arange(distances.shape[1]) == 0)
 
 
 def _neighbours(values: Tensor, real: Tensor) -> list[Tensor]:

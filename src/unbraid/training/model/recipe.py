@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from random import Random
 
 import torch
 
@@ -37,7 +36,6 @@ class _Schedule:
 
 
 _FEWEST_STEPS = 50
-_TEXTS_OF_A_CORPUS = 4000
 _FROM_NOTHING = _Schedule(rate=6e-3, variety=0.88, labels_per_step=5, most_steps=6000)
 _ADAPTING = _Schedule(rate=1e-3, variety=0.3, labels_per_step=10, most_steps=1500)
 
@@ -62,7 +60,7 @@ def learn(
     network, lexicon = from_file(source), source.lexicon
     assert network is not None and lexicon is not None
     if new_words:
-        lexicon = distil(_sample(lines))
+        lexicon = distil([[line for log in corpus for line in log] for corpus in lines])
     if not start:
         # Again, so that the same word vectors give the same weights, distilled now or bundled.
         torch.manual_seed(seed)
@@ -84,15 +82,6 @@ def _trainable(start: ModelFile | None) -> ModelFile:
             "Training starts from the bundled model, so give it that model's labels too."
         )
     return ModelFile.load()
-
-
-def _sample(corpora: list[list[list[Line]]]) -> list[str]:
-    """Some texts of each corpus, so that the largest does not speak for all."""
-    random, sample = Random(0), []
-    for corpus in corpora:
-        texts = [line.unaddressed for log in corpus for line in log]
-        sample += random.sample(texts, min(len(texts), _TEXTS_OF_A_CORPUS))
-    return sample
 
 
 def _as_lines(corpora: Sequence[Corpus]) -> list[list[list[Line]]]:

@@ -9,6 +9,7 @@ from unbraid.methods.model.design import Windows
 from unbraid.training.model.augment import (
     Scene,
     as_written,
+    glimpse,
     rebraided,
     script,
     unhurried,
@@ -23,11 +24,19 @@ NETWORK_CONTEXT = 24  # Less than in use, since few parents are further back.
 _ROWS_IN_A_SCENE = 256
 _SLOW_SECONDS = 60  # A corpus is slow if its mean pause is longer.
 _SHORT_CHATS_IN_A_DRAW, _SHORT_CHATS_WEIGHT = 5, 1.5
+_GLIMPSES_IN_A_DRAW = 10
 _FAST_WEIGHT = 1.5  # Tangled chat has the most to teach.
-_NOISE, _NOISE_OF_SHORT_CHATS = 0.55, 1.6
+_NOISE, _NOISE_OF_SHORT_CHATS = 0.4, 1.5
 # How often each kind of varied scene comes.
-_FAST_KINDS = {"notices": 5, "scripts": 6, "unhurried": 4, "written": 15, "varied": 70}
-_SLOW_KINDS = {"notices": 4, "scripts": 5, "rebraided": 30, "varied": 60}
+_FAST_KINDS = {
+    "notices": 5,
+    "scripts": 6,
+    "unhurried": 4,
+    "glimpses": 14,
+    "written": 15,
+    "varied": 70,
+}
+_SLOW_KINDS = {"notices": 4, "scripts": 5, "glimpses": 5, "rebraided": 30, "varied": 60}
 _ASKED_AGAIN, _GREETED = 0.15, 0.04
 
 Scenes = Iterator[Scene]
@@ -102,6 +111,12 @@ class _Source:
         if kind == "scripts":
             off_topic = (random.uniform(0.3, 1.2) * (random.random() < 0.5) for _ in range(4))
             return [script(self.cut(context=False), random, share) for share in off_topic]
+        if kind == "glimpses":
+            scenes = (glimpse(other, random) for _ in range(_GLIMPSES_IN_A_DRAW))
+            return [
+                inserted(asked_again, scene, other, random) if random.random() < 0.2 else scene
+                for scene in scenes
+            ]
         if kind == "written":
             return [as_written(self.cut())]
         if kind == "rebraided":
