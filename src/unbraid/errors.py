@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 _MODULES_OF_EXTRA = {
-    "train": ("torch", "onnx", "onnxscript", "huggingface_hub", "tokenizers"),
+    "train": ("torch", "onnx", "onnxscript", "huggingface_hub", "tokenizers", "transformers"),
     "local": ("torch", "transformers", "peft", "accelerate"),
     "topics": ("sklearn",),
     "parquet": ("pyarrow",),
