@@ -124,13 +124,13 @@ def main():
         try:
             server = re.search(r"http://[^/]+", process.stderr.readline())[0]
             print(f"{json.loads(get(f'{server}/api/overview'))['messages']:,} messages")
-            print(f"{'ms':<48}{'median':>8}{'worst':>8}{'CPU':>8}")
+            print(f"{'ms':<48}{'median':>8}{'worst':>8}{'CPU':>8}{'worst':>8}")
             paths = paths_to_time(server)
             for path in paths:
                 wall, cpu = zip(
                     *(milliseconds(server + path, process.pid) for _ in range(7)), strict=True
                 )
-                figures = statistics.median(wall), max(wall), statistics.median(cpu)
+                figures = statistics.median(wall), max(wall), statistics.median(cpu), max(cpu)
                 print(f"{path:<48}" + "".join(f"{ms:>8.0f}" for ms in figures), flush=True)
             crowd(server, paths)
         finally:

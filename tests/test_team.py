@@ -2,12 +2,14 @@
 
 import datetime as dt
 import time
+from itertools import count
 
 import pytest
 
 import unbraid
 from helpers import EXAMPLE
 from unbraid.errors import UnbraidError
+from unbraid.inbox.slow_results import SlowResults
 from unbraid.inbox.uploads import Upload
 from unbraid.store import NotFound, Taken
 
@@ -180,3 +182,17 @@ def test_two_days_of_a_log_that_are_uploaded_apart_are_one_channel(inbox):
     upload(inbox, "#help.2026-03-06.log", b"[09:00] <bo> how do I restore a backup?\n")
     [channel] = inbox.channels()
     assert (channel.messages, channel.info.folder, channel.info.home) == (2, "", "")
+
+
+def test_a_slow_result_is_kept_until_a_message_is_erased(desk, monkeypatch):
+    monkeypatch.setattr(time, "thread_time", count().__next__)  # Everything takes a second.
+    results = SlowResults(desk)
+
+    def texts():
+        return results.get("texts", lambda: [message.text for message in desk.messages()])
+
+    before = texts()
+    say(desk, "31", "dagny", SECRET, "30")
+    assert texts() == before
+    desk.forget("ana")
+    assert texts() == [before[-1], SECRET]

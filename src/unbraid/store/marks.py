@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unbraid.chat import Message
 from unbraid.store.messages import BACKWARDS, IN_ORDER, ChannelTable, Stored, select_among
@@ -143,7 +143,7 @@ def forget(connection: Connection, said: Iterable[Message], names: re.Pattern[st
         )
 
 
-def _latest(connection: Connection, kinds: str, in_channels: str) -> list[tuple]:  # type: ignore[type-arg]
+def _latest(connection: Connection, kinds: str, in_channels: str) -> list[Any]:
     """For each conversation, the last of these actions that stands."""
     rows = connection.execute(
         f"""SELECT key, state, channel, thread, kind, detail, until, seen FROM (
@@ -157,7 +157,7 @@ def _latest(connection: Connection, kinds: str, in_channels: str) -> list[tuple]
 
 def _quotes(texts: Iterable[str]) -> set[tuple[str, ...]]:
     """The runs of words by which a quotation of these texts is known."""
-    quotes = set()
+    quotes: set[tuple[str, ...]] = set()
     for text in texts:
         words = [word.casefold() for word in _WORD.findall(text)]
         quotes.update(zip(*(words[i:] for i in range(_WORDS_IN_A_QUOTE)), strict=False))

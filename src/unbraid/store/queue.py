@@ -93,7 +93,7 @@ def conversation(
     )
     among = "WHERE channel = ? AND thread = ?"
     found = connection.execute(f"SELECT key, size, standing FROM conversations {among}", values)
-    key, size, packed = found.fetchone() or (None, None, None)
+    key, size, packed = found.fetchone() or (None, 0, b"")
     if key is None:
         [size] = connection.execute(f"SELECT count(*) FROM messages {among}", values).fetchone()
         excerpt = Thread(thread, table.name, [stored.message for stored in members])

@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from unbraid.errors import UnbraidError
 from unbraid.inbox import Inbox
+from unbraid.inbox.slow_results import SlowResults
 from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web import pages
@@ -67,6 +68,7 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.inbox = as_inbox(store, llm, answers_from)
+    app.state.slow_results = SlowResults(app.state.inbox)
     security = [Depends(_BEARER)] if token else []
     for subject in (threads, messages, corrections, team, drafts, files):
         refused = {"model": Refusal, "description": "Refused, with the reason."}

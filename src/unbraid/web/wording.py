@@ -5,7 +5,7 @@ import re
 import time
 from contextlib import suppress
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from unbraid.chat import Time
 from unbraid.store import Action
@@ -28,11 +28,11 @@ _SPECIAL = re.compile(r"""```(?:\w*\n)?(.+?)\n?```\n?|(https?://[^\s<>"`]*[\w/=]
 def chat_html(text: str) -> Markup:
     """A message with its code set apart. A link shows the very address that it leads to."""
     parts = _SPECIAL.split(text)
-    html = [escape(parts[0])]
+    html = [parts[0]]
     for code, address, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         link = '<a class="link" href="{0}" target="_blank" rel="noreferrer">{0}</a>'
         html += Markup(link if address else "<code>{}</code>").format(address or code), after
-    return Markup("").join(html)
+    return Markup("").join(html)  # Which escapes what is not markup yet.
 
 
 def without_sums(reasons: list[str]) -> list[str]:

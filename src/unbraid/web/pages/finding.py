@@ -1,5 +1,6 @@
 """Finding things: messages by their words, and earlier answers by their meaning."""
 
+from functools import partial
 from itertools import pairwise
 
 from fastapi import APIRouter, Response
@@ -12,6 +13,7 @@ router = APIRouter()
 
 _EXCERPT = 320
 _MATCHES = 10
+_GROUPED = 2000  # Questions. More would take a page past a fifth of a second.
 
 
 @router.get("/search")
@@ -38,12 +40,11 @@ def ask(frame: TheFrame, q: Words = "", channel: str | None = None) -> Response:
 
 
 @router.get("/faq")
-def faq(frame: TheFrame, channel: str | None = None, offset: Offset = 0) -> Response:
+def faq(frame: TheFrame, channel: str | None = None) -> Response:
     channels = None if channel is None else [channel]
-    found = frame.inbox.faq(channels=channels, limit=offset + ROWS + 1)[offset:]
-    return frame.show(
-        "faq", channel, questions=found[:ROWS], has_more=len(found) > ROWS, offset=offset, step=ROWS
-    )
+    grouping = partial(frame.inbox.faq, channels=channels, limit=ROWS, among_latest=_GROUPED)
+    questions = frame.slow_results.get(("faq", channel), grouping)
+    return frame.show("faq", channel, questions=questions, grouped=_GROUPED)
 
 
 def _excerpt(query: str, text: str) -> list[str]:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Response
+from fastapi import Depends, Query, Request, Response
 
 from unbraid.inbox import Inbox
+from unbraid.inbox.slow_results import SlowResults
 from unbraid.web.api.messages import MAX_SEARCH_CHARS
 from unbraid.web.dependencies import Reader, TheInbox, TheReader
 from unbraid.web.templating import page
@@ -20,6 +21,7 @@ Words = Annotated[str, Query(max_length=MAX_SEARCH_CHARS)]
 class Frame:
     inbox: Inbox
     reader: Reader
+    slow_results: SlowResults
     revision: int  # From before the page was read, so that no change is missed.
 
     def show(self, view: str, scope: str | None, **values: Any) -> Response:
@@ -48,8 +50,8 @@ class Frame:
         return response
 
 
-def _frame(inbox: TheInbox, reader: TheReader) -> Frame:
-    return Frame(inbox, reader, inbox.revision())
+def _frame(request: Request, inbox: TheInbox, reader: TheReader) -> Frame:
+    return Frame(inbox, reader, request.app.state.slow_results, inbox.revision())
 
 
 TheFrame = Annotated[Frame, Depends(_frame)]

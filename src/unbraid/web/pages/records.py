@@ -7,8 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from unbraid.errors import UnbraidError
-from unbraid.reports import html, wording
-from unbraid.reports.gather import ReportOptions
+from unbraid.reports import Report, html, wording
 from unbraid.web.api.schemas import Offset
 from unbraid.web.pages.frame import ROWS, TheFrame
 from unbraid.web.templating import link
@@ -22,12 +21,17 @@ def overview(
     frame: TheFrame, channel: str | None = None, days: Annotated[int, Query(ge=0, le=36500)] = 7
 ) -> Response:
     """With `days` at 0, all there is."""
-    chosen: ReportOptions = {"zone": frame.reader.zone}
-    chosen["channels"] = None if channel is None else [channel]
-    try:
-        report = frame.inbox.report(**chosen | {"since": dt.timedelta(days) if days else None})
-    except UnbraidError:  # A log without dates has no last week.
-        report, days = frame.inbox.report(**chosen), 0
+    inbox, zone = frame.inbox, frame.reader.zone
+    channels = None if channel is None else [channel]
+
+    def gather() -> tuple[Report, int]:
+        since = dt.timedelta(days) if days else None
+        try:
+            return inbox.report(since=since, zone=zone, channels=channels), days
+        except UnbraidError:  # A log without dates has no last week.
+            return inbox.report(zone=zone, channels=channels), 0
+
+    report, days = frame.slow_results.get(("report", channel, days, zone), gather)
     only = None if channel is None else 1
     digest = html.body(
         report,
