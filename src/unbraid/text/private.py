@@ -53,8 +53,9 @@ _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _HEX = re.compile(r"[\da-fA-F-]{32,}")
 # Most messages have none of these, and they are far quicker to look for than the patterns.
 _HINT_OF_A_KEY_WORD = re.compile("pass|secret|token|pw|pin|key|contras|senha|wachtw")
-_DIGIT = re.compile(r"\d")
-_SHORTEST_KEY = 12
+_SEVEN_DIGITS = re.compile(r"\d(?:\D{0,2}\d){6}")
+_MARKS_OF_SHORT_KEYS = ("-----", "://", "Bearer ", "Basic ")
+_SHORTEST_KEY, _SHORTEST_RANDOM_RUN = 16, 24
 
 
 def private_spans(text: str) -> Iterator[Found]:
@@ -64,16 +65,18 @@ def private_spans(text: str) -> Iterator[Found]:
         if (value := _VALUE.match(text, word.end())) and _is_secret(word[0], value):
             start, end = value.span(value.lastindex or 0)
             yield start, end - text.endswith((".", ",", ";"), start, end), "[key]"
-    if "-----" in text or max(map(len, text.split()), default=0) >= _SHORTEST_KEY:
+    longest = max(map(len, text.split() or [""]))
+    if longest >= _SHORTEST_KEY or any(map(text.__contains__, _MARKS_OF_SHORT_KEYS)):
         for key in _KEY_BY_ITS_FORM.finditer(text):
             yield *key.span(key.lastindex or 0), "[key]"
+    if longest >= _SHORTEST_RANDOM_RUN:
         for run in (*_RANDOM.finditer(text), *_BASE64.finditer(text)):
             # On its own, a run of hexadecimal digits is more often a commit or a checksum.
             if key_words if _HEX.fullmatch(run[0]) else _looks_random(run[0]):
                 yield *run.span(), "[key]"
     for mail in _MAIL.finditer(text) if "@" in text else ():
         yield mail.start() + mail[0].startswith("'"), mail.end(), "[email]"
-    for digits in _DIGITS.finditer(text) if _DIGIT.search(text) else ():
+    for digits in _DIGITS.finditer(text) if _SEVEN_DIGITS.search(text) else ():
         if len(digits[0]) > 6 and _is_phone(digits):
             yield digits.start() + _is_unclosed(digits[0]), digits.end(), "[phone]"
 

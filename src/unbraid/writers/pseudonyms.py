@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from unbraid.chat import Message, Person, Reaction
-from unbraid.chat.bots import is_bot, relayed
+from unbraid.chat.bots import named_like_a_bot, relayed
 from unbraid.chat.people import People
 from unbraid.text.private import private_spans
 from unbraid.writers.name_spellings import fold, lower, spellings, without_accents
@@ -37,7 +37,9 @@ _HANDLE = re.compile(
     r"(?<![A-Za-z0-9_.])@(?!(?:here|channel|everyone|all|room)\b)"
     r"(\w+(?:[.-]\w+)*(?::\w+(?:[.-]\w+)+)?)((?: [^\W\da-z_][^\W\d_]+){0,2})"
 )
-_THANKS = re.compile(r"\b(?:thanks|thank you|thx|cheers|hi|hey|hello|ask|ping|cc)[ ,]*$", re.I)
+_BEFORE_A_NAME = ("thanks", "thank you", "thx", "cheers", "hi", "hey", "hello", "ask", "ping", "cc")
+_THANKS = re.compile(rf"\b(?:{'|'.join(_BEFORE_A_NAME)})[ ,]*$", re.I)
+_WORDS_OF_THANKS = frozenset(words.split()[0] for words in _BEFORE_A_NAME)
 _SHORTEST_TELLING_ID = 6  # A shorter one is also an ordinary number.
 
 # Names that are more often plain words. These count as a mention only where they read as one.
@@ -136,11 +138,17 @@ class _Names:
         for spelling in self._spellings:
             if token := _TOKEN.search(spelling):
                 self._spans[token[0]].add((token.start(), len(spelling)))
+        self._first_tokens = frozenset(self._spans)
+        self._only_everyday = {
+            token
+            for token, spans in self._spans.items()
+            if spans == {(0, len(token))} and (_is_everyday(token) or token in self._only_as_names)
+        }
 
     def hide(self, message: Message) -> Message:
         # Its name may be all that showed an author to be a bot, or a bridge.
         spoken_for = relayed(message)
-        message.bot = is_bot(message) or (spoken_for is not None)
+        message.bot = message.bot or named_like_a_bot(message.author) or spoken_for is not None
         if spoken_for:
             message.text = "<{}> {}".format(*spoken_for)
         own = message.person and self._by_id.get((message.person.id, message.author))
@@ -199,27 +207,42 @@ class _Names:
             done = max(done, end)
         return "".join([*parts, text[done:]])
 
-    def _mentions(self, text: str) -> Iterator[tuple[int, int, str]]:
-        if text.isascii() and "@" not in text:
-            words = text.translate(_ASCII_WORDS).split()
-            if self._spans.keys().isdisjoint(words):
-                return
+    def _mentions(self, text: str) -> list[tuple[int, int, str]]:
         lowered = lower(text)
         folded = without_accents(lowered)
-        for token in _TOKEN.finditer(folded):
-            for before, length in self._spans.get(token[0], ()):
-                start = token.start() - before
-                end = start + length
-                spelling = folded[start:end]
-                if (
-                    spelling in self._spellings
-                    and len(spelling) == length
-                    and not _INSIDE_WORD.match(folded, end)
-                    and self._means_a_person(spelling, text, start, end)
-                ):
+        is_ascii = text.isascii()
+        tokens = folded.translate(_ASCII_WORDS).split() if is_ascii else _TOKEN.findall(folded)
+        found = []
+        for token in self._first_tokens.intersection(tokens):
+            # Most hits are everyday words that somebody has as a nick, and this rules them out.
+            if (
+                token in self._only_everyday
+                and is_ascii
+                and not folded.startswith(token)
+                and (len(token) < 2 or token.title() not in text)
+                and "@" not in text
+                and _WORDS_OF_THANKS.isdisjoint(tokens)
+            ):
+                continue
+            for start, end in self._spelt_from(token, folded):
+                if self._means_a_person(spelling := folded[start:end], text, start, end):
                     exact = self._whole_names.get(lowered[start:end])
-                    yield start, end, exact or self._spellings[spelling]
-        for handle in _HANDLE.finditer(text) if "@" in text else ():
+                    found.append((start, end, exact or self._spellings[spelling]))
+        return [*found, *self._handles(text)] if "@" in text else found
+
+    def _spelt_from(self, token: str, folded: str) -> Iterator[tuple[int, int]]:
+        """Where the spellings that have this first token stand."""
+        at = -1
+        while (at := folded.find(token, at + 1)) >= 0:
+            for before, length in () if _INSIDE_WORD.match(folded, at) else self._spans[token]:
+                start, end = at - before, at - before + length
+                spelling = folded[start:end]
+                is_known = spelling in self._spellings and len(spelling) == length
+                if is_known and not _INSIDE_WORD.match(folded, end):
+                    yield start, end
+
+    def _handles(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for handle in _HANDLE.finditer(text):
             name = handle[1]
             if without_accents(fold(name)) not in self._spellings:
                 # Somebody who never writes, and perhaps a surname.
