@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -244,6 +245,9 @@ class _Run:
             raise UnbraidError(min(failures)[1])
 
     def _check(self, done: Mapping[str, Done], files: list[str]) -> None:
+        for name, uses in Counter(files).items():
+            if uses > 1:  # One channel is called what another is named after its server.
+                raise UnbraidError(f"{name}: two channels would have this file. Split them apart.")
         known = {name for each in done.values() for name in each["names"]}
         for name in self._orders.selecting["channels"]:
             if digest(self._orders.salt, plain_name(name)) not in known:

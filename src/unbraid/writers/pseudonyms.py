@@ -133,17 +133,16 @@ class _Names:
             for form, owners in (likely | sure).items()
         }
 
-        # For the first token of each spelling: how far before it the name starts, and its length.
+        # For the rarest token of each spelling: how far before it the name starts, and its length.
         self._spans: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
+        longer = defaultdict(list)
         for spelling in self._spellings:
-            if token := _TOKEN.search(spelling):
+            if token := max(_TOKEN.finditer(spelling), key=_rarity, default=None):
                 self._spans[token[0]].add((token.start(), len(spelling)))
-        self._first_tokens = frozenset(self._spans)
-        self._only_everyday = {
-            token
-            for token, spans in self._spans.items()
-            if spans == {(0, len(token))} and (_is_everyday(token) or token in self._only_as_names)
-        }
+                longer[token[0]] += [spelling] * (spelling != token[0])
+        self._tokens = frozenset(self._spans)
+        # The everyday words among them, each with the longer names that it is filed for.
+        self._everyday = {token: longer[token] for token in self._tokens if _is_everyday(token)}
 
     def hide(self, message: Message) -> Message:
         # Its name may be all that showed an author to be a bot, or a bridge.
@@ -212,16 +211,16 @@ class _Names:
         folded = without_accents(lowered)
         is_ascii = text.isascii()
         tokens = folded.translate(_ASCII_WORDS).split() if is_ascii else _TOKEN.findall(folded)
+        is_plain = is_ascii and "@" not in text and _WORDS_OF_THANKS.isdisjoint(tokens)
         found = []
-        for token in self._first_tokens.intersection(tokens):
-            # Most hits are everyday words that somebody has as a nick, and this rules them out.
+        for token in self._tokens.intersection(tokens):
+            # Most hits are everyday words that are in somebody's nick, and this rules them out.
             if (
-                token in self._only_everyday
-                and is_ascii
-                and not folded.startswith(token)
-                and (len(token) < 2 or token.title() not in text)
-                and "@" not in text
-                and _WORDS_OF_THANKS.isdisjoint(tokens)
+                is_plain
+                and token in self._everyday
+                and not folded.startswith((f"{token}:", f"{token},"))
+                and (len(token) < 2 or token in _PRODUCTS or token.title() not in text)
+                and not any(map(folded.__contains__, self._everyday[token]))
             ):
                 continue
             for start, end in self._spelt_from(token, folded):
@@ -231,14 +230,14 @@ class _Names:
         return [*found, *self._handles(text)] if "@" in text else found
 
     def _spelt_from(self, token: str, folded: str) -> Iterator[tuple[int, int]]:
-        """Where the spellings that have this first token stand."""
+        """Where the spellings that are filed under this token stand."""
         at = -1
         while (at := folded.find(token, at + 1)) >= 0:
-            for before, length in () if _INSIDE_WORD.match(folded, at) else self._spans[token]:
+            for before, length in self._spans[token]:
                 start, end = at - before, at - before + length
                 spelling = folded[start:end]
                 is_known = spelling in self._spellings and len(spelling) == length
-                if is_known and not _INSIDE_WORD.match(folded, end):
+                if is_known and not any(_INSIDE_WORD.match(folded, edge) for edge in (start, end)):
                     yield start, end
 
     def _handles(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -258,6 +257,10 @@ class _Names:
         if spelling in self._only_as_names:
             return text[start:end].istitle() or _reads_as_name(text, start, end)
         return True
+
+
+def _rarity(token: re.Match[str]) -> tuple[bool, int]:
+    return not _is_everyday(token[0]), len(token[0])
 
 
 def _is_everyday(spelling: str) -> bool:
