@@ -61,9 +61,7 @@ def main():
             "--out-dir": to_folder,
             "its rerun": to_folder,
         }
-        print(
-            f"{'':<14}{'main, s':>10}{'workers, s':>12}{'main':>8}{'µs a message':>14}{'wall, s':>10}"
-        )
+        print(f"{'':<14}   main, s  workers, s    main  µs a message   wall, s")
         for name, options in runs.items():
             own, workers, wall = timed(*options)
             each = (own + workers) / arguments.messages * 1e6

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import os
+from subprocess import PIPE
 
 import pytest
 
-from helpers import COMMAND, ROOT, rows, run
+from helpers import COMMAND, ROOT, rows, run, started
 from unbraid import Message
 from unbraid.chat import ChannelInfo, Visibility
 
@@ -63,6 +64,18 @@ def test_a_real_process_serves_an_export():
     queue = asyncio.run(session())["conversations"]
     triaged = [row for row in rows(run("triage", COMMUNITY, "--to", "jsonl")) if row["priority"]]
     assert [each["thread"] for each in queue] == [row["thread"] for row in triaged]
+
+
+@pytest.mark.slow
+def test_a_server_that_is_told_to_stop_deletes_its_copy_of_the_chat(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with started([*COMMAND, "mcp", COMMUNITY], stdin=PIPE, stdout=PIPE, env=environment) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        assert server.stdout.readline() and list(tmp_path.iterdir())
+        server.terminate()
+        assert server.wait(60) == 130
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_private_channel_is_in_no_result_until_its_owner_names_it(inbox):

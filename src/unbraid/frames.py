@@ -105,8 +105,7 @@ def _place_copies(places: _Places, table: Any, found: dict[str, list[Any]]) -> N
     originals = {key: row for row, key in enumerate(keys) if places.threads[row] is not None}
     for row, key in enumerate(keys):
         if places.threads[row] is None and key in originals:
-            column: list[Any]
-            for column in places:
+            for column in list[list[Any]](places):
                 column[row] = column[originals[key]]
 
 

@@ -1,5 +1,6 @@
 """`unbraid mcp`: the chat as tools for an assistant."""
 
+from threading import Thread
 from typing import Any
 
 import click
@@ -39,4 +40,9 @@ def command(
     only = reading["channels"]
     reading["channels"] = only and (*only, *private)
     with inbox_of(files, **splitting, **reading) as inbox:
-        create_server(inbox, channels=only, private=private).run()
+        server = create_server(inbox, channels=only, private=private)
+        # The SDK cannot be interrupted while it waits for input. In a thread of its own, it does
+        # not keep Ctrl-C or SIGTERM from deleting the temporary store.
+        serving = Thread(target=server.run, daemon=True)
+        serving.start()
+        serving.join()

@@ -1,5 +1,6 @@
 """`unbraid report`: what a period held."""
 
+import shutil
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -53,6 +54,7 @@ def command(
     before. With --llm or --local-llm, the LLM sums up each main conversation.
     """
     from unbraid.inbox.opening import channels_named, inbox_of
+    from unbraid.reports import terminal
     from unbraid.reports.period import check_period
 
     # The rest of the chat is read too, for the period before and for what has waited since then.
@@ -64,4 +66,8 @@ def command(
     ):
         channels = channels_named(inbox.channels(), reading["channels"]) or None
         report = inbox.report(**period, channels=channels, limit=limit, at=at, llm=llm)
-        out.write(render(report, to).encode(errors="replace"))
+        if to == "text" and out.isatty():
+            page = terminal.render(report, shutil.get_terminal_size().columns)
+        else:
+            page = render(report, to)
+        out.write(page.encode(errors="replace"))

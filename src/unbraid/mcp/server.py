@@ -71,7 +71,8 @@ class _Tools:
         Another `state` lists all that are in it, with those that have lapsed or are snoozed.
         """
         states = {"open": OPEN_STATES, "all": tuple(State)}.get(state) or [State(state)]
-        names, only = self._sharing.names(channel), "due" if state == "open" else None
+        names = self._sharing.names(channel)
+        only: Literal["due"] | None = "due" if state == "open" else None
         page = self._inbox.queue(names, states, _most(limit), offset, only=only, brief=True)
         rows = list(map(_summary, page.conversations))
         more = offset + len(rows) < page.total

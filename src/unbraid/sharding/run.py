@@ -71,7 +71,8 @@ def split_to_folder(
     """
     if isinstance(method, Method) and (workers > 1 or cluster):
         raise UnbraidError("With --out-dir, --workers and --cluster apply only to --method model.")
-    sources = list(map(os.fspath, [source] if isinstance(source, str | os.PathLike) else source))
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    sources = [os.fspath(each) for each in given]
     output, inputs = Folder(os.fspath(folder)), list_inputs(sources)
     for each in filter(output.lies_in, sources):
         raise UnbraidError(f"{folder}: lies in {each}, so a rerun would read it. Choose another.")
