@@ -1,7 +1,6 @@
 """IRC servers on loopback: a real InspIRCd, and a scripted stand-in for logins and refusals."""
 
 import base64
-import os
 import socket
 import socketserver
 import subprocess
@@ -9,15 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
-import pytest
-
-from live_helpers import PATIENCE, wait_until
+from live_helpers import PATIENCE, real_program, wait_until
 
 _CONFIG = """
 <server name="irc.test" description="test" network="test"> <dns server="127.0.0.1">
 <path moduledir="{root}/usr/lib/inspircd/modules" configdir="{folder}" datadir="{folder}"
       logdir="{folder}" runtimedir="{folder}">
 <module name="cap"> <module name="ircv3_servertime"> <module name="ssl_gnutls">
+<module name="ircv3_msgid"> <module name="ircv3_ctctags">
 <sslprofile name="tls" provider="gnutls" certfile="cert.pem" keyfile="key.pem">
 <bind address="127.0.0.1" port="{port}">
 <bind address="127.0.0.1" port="{tls_port}" sslprofile="tls">
@@ -28,10 +26,7 @@ _CONFIG = """
 
 class Inspircd:
     def __init__(self, folder):
-        root = os.environ.get("UNBRAID_TEST_INSPIRCD")
-        if not root:
-            stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            stop("needs InspIRCd: source .ci/irc.sh")
+        root = real_program("UNBRAID_TEST_INSPIRCD", "needs InspIRCd: source .ci/irc.sh")
         with (
             socket.create_server(("127.0.0.1", 0)) as a,
             socket.create_server(("127.0.0.1", 0)) as b,
@@ -47,7 +42,7 @@ class Inspircd:
         config.write_text(_CONFIG.format(root=root, folder=folder, **vars(self)))
         program = Path(root, "usr/sbin/inspircd")
         self._command = [program, "--config", config, "--nofork", "--nopid", "--runasroot"]
-        self._speakers = {}
+        self._speakers, self.heard = {}, {}
 
     def start(self):
         self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
@@ -64,9 +59,10 @@ class Inspircd:
         if nick not in self._speakers:
             with socket.create_connection(("127.0.0.1", self.port), PATIENCE) as connection:
                 self._speakers[nick] = connection.makefile("rwb")
-            self._exchange(nick, f"NICK {nick}\r\nUSER user 0 * :user".encode(), b" 001 ")
+            login = f"CAP REQ message-tags\r\nNICK {nick}\r\nUSER user 0 * :user\r\nCAP END"
+            self._exchange(nick, login.encode(), b" 001 ")
             self._exchange(nick, b"JOIN #Help", b" 366 ")
-        self._exchange(nick, line + b"\r\nPING done", b" PONG ")
+        self._exchange(nick, line + b"\r\nPING done", b"done\r\n")
 
     def _exchange(self, nick, request, end):
         stream = self._speakers[nick]
@@ -74,6 +70,7 @@ class Inspircd:
         stream.flush()
         while end not in (line := stream.readline()):
             assert line, f"the server dropped {nick}"
+            self.heard.setdefault(nick, []).append(line.decode().rstrip())
 
     def _is_up(self):
         assert self._process.poll() is None, "InspIRCd did not start"

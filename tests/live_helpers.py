@@ -2,17 +2,20 @@
 
 import datetime as dt
 import json
+import os
 import random
 import subprocess
 import time
 from contextlib import contextmanager
 from threading import Thread
 
+import pytest
+
 import unbraid
 from helpers import COMMAND, EXAMPLE
 
 START = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
-PATIENCE = 60
+PATIENCE = float(os.environ.get("UNBRAID_TEST_PATIENCE", 60))
 
 
 def chat(count, seed=0):
@@ -38,11 +41,34 @@ def last_rows(rows):
     return list({row["id"]: row for row in rows}.values())
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(condition, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def eventually(value, expected):
+    """Wait for a function to give a value. If it never does, show what it gives."""
+    deadline = time.monotonic() + PATIENCE
+    while (found := value()) != expected and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert found == expected, f"{found} is not {expected}"
+
+
+def stored(store):
+    """What people have said, by id."""
+    return {message.id: message for message in store.messages() if not message.system}
+
+
+def texts(store):
+    return [message.text for message in store.messages() if not message.system]
+
+
+def real_program(variable, how_to_get_it):
+    if not (path := os.environ.get(variable)):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(how_to_get_it)
+    return path
 
 
 class Running:

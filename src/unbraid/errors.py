@@ -10,6 +10,10 @@ _MODULES_OF_EXTRA = {
     "mcp": ("mcp",),
     "buckets": ("fsspec",),
     "cluster": ("distributed",),
+    "discord": ("discord",),
+    "slack": ("slack_sdk", "aiohttp"),
+    "matrix": ("nio",),
+    "zulip": ("zulip",),
 }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
+from unbraid.cli.live_options import LiveOptions, live_options
 from unbraid.cli.llm_options import llm_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.progress import show_progress
@@ -31,6 +32,14 @@ if TYPE_CHECKING:
     help="What clients must send.  [default: UNBRAID_TOKEN, else one kept in a file for you]",
 )
 @click.option("--no-token", is_flag=True, help="Let every user of this machine read and change it.")
+@click.option(
+    "--watch",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    help="Follow a live source, as `unbraid watch` does. Repeatable.",
+)
+@live_options
 @answers_from_option
 @ignore_replies_option
 @settings_option
@@ -40,6 +49,8 @@ if TYPE_CHECKING:
 def command(
     files: tuple[str, ...],
     db: str | None,
+    sources: tuple[str, ...],
+    live: LiveOptions,
     method: Method | None,
     ignore_replies: bool,
     reading: ReadOptions,
@@ -63,8 +74,12 @@ def command(
     from unbraid.web import serve
 
     path: str | Path | None = db
-    if db is None and not any(reading.values()) and only_store(files):
+    if db is None and (sources or not any(reading.values())) and only_store(files):
         path, files = files[0], ()
+    if sources:
+        from unbraid.live.watch import Watch, check_sources
+
+        check_sources(sources, Path(path) if path else None, live["nick"])
     with ExitStack() as resources:
         chat = None
         if files:
@@ -77,6 +92,10 @@ def command(
             ignore_replies=ignore_replies,
             llm=llm,
             answers_from=answers_from,
+            allow_replies=live["allow_replies"],
         )
         resources.enter_context(inbox)
+        if sources:
+            watch = resources.enter_context(Watch(sources, inbox, **live, **reading))
+            resources.enter_context(watch.in_background())
         serve(inbox, messages=chat or (), host=host, port=port, token=token, no_token=no_token)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
+from unbraid.cli.live_options import LiveOptions, live_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
@@ -22,7 +23,7 @@ _SECONDS_TO_STOP = 4
 
 
 @click.command("watch")
-@click.argument("source")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--db", metavar="PATH", help="A store to keep the messages in, and to resume from.")
 @click.option(
     "--to",
@@ -30,22 +31,37 @@ _SECONDS_TO_STOP = 4
     help="The live queue, or a row for each message.  [default: text in a terminal, else jsonl]",
 )
 @click.option("--once", is_flag=True, help="Stop at the present end of the file.")
-@click.option("--nick", help="The nick, and SASL account, on IRC.  [default: unbraid]")
+@live_options
 @ignore_replies_option
 @settings_option
 @input_options
 @method_options
-def command(source: str, to: str | None, reading: dict[str, Any], **options: Any) -> None:
-    """Follow a growing log, standard input or an IRC channel.
+def command(
+    sources: tuple[str, ...],
+    to: str | None,
+    live: LiveOptions,
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Follow chat services, growing logs or standard input.
 
-    SOURCE is an IRC log or a JSON Lines file, - for standard input, or an address such as
-    'ircs://irc.libera.chat/#channel'. A SASL password goes in UNBRAID_IRC_PASSWORD.
-    Nothing is ever posted.
+    \b
+    SOURCE                            Its secret goes in
+    discord://GUILD_ID[/CHANNEL,...]  UNBRAID_DISCORD_TOKEN
+    slack://[#channel,...]            UNBRAID_SLACK_TOKEN, UNBRAID_SLACK_APP_TOKEN
+    matrix://HOST/#alias:server       UNBRAID_MATRIX_TOKEN
+    zulip://HOST/[channel,...]        UNBRAID_ZULIP_EMAIL, UNBRAID_ZULIP_KEY
+    telegram://[CHAT,...]             UNBRAID_TELEGRAM_TOKEN
+    ircs://HOST/#channel              UNBRAID_IRC_PASSWORD, if it needs one
+    an IRC log, a JSON Lines file, or - for standard input
+
+    History is read first: 30 days, unless --since says otherwise. Nothing is posted without
+    --allow-replies, and then only what a person sends from the inbox.
     """
     from unbraid.live import Watch
     from unbraid.writers.jsonl import json_lines
 
-    with Watch(source, **options, **reading) as watch, _stopping_on_signals(watch):
+    with Watch(sources, **options, **live, **reading) as watch, _stopping_on_signals(watch):
         if to == "text" or (to is None and sys.stdout.isatty()):
             from unbraid.live.view import QueueView
 

@@ -66,6 +66,10 @@ class Feed:
         self._place_again_if_outdated()
 
     @property
+    def method(self) -> Method:
+        return self._placer.method
+
+    @property
     def batch_size(self) -> int:
         """How many messages are best handed to `follow` at once."""
         return self._placer.method.batch_size

@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
+from unbraid.inbox import replies as outbox
 from unbraid.inbox.default_store import copies_of
 from unbraid.inbox.feed import Feed, Progress, Receipt
+from unbraid.inbox.replies import RepliesOff, Reply
+from unbraid.inbox.sources import SourceHealth, load_sources, reply_limit
 from unbraid.inbox.spool import Spool
 from unbraid.methods.base import Method
 from unbraid.readers import Source, read
@@ -63,11 +66,12 @@ class Inbox(Store):
         ignore_replies: bool = False,
         llm: "LLM | None" = None,
         answers_from: Iterable[str] = (),
+        allow_replies: bool = False,
         create: bool = True,
         read_only: bool = False,
     ) -> None:
         super().__init__(path, settings=settings, create=create, read_only=read_only)
-        self.llm = llm
+        self.llm, self.allow_replies = llm, allow_replies
         self.answers_from = tuple(answers_from)
         self._method, self._ignore_replies = method, ignore_replies
         self._feed: Feed | None = None
@@ -125,6 +129,34 @@ class Inbox(Store):
         from unbraid.reports.gather import make_report
 
         return make_report(self, **options)
+
+    def sources(self) -> list[SourceHealth]:
+        """How each source of the latest `watch` is doing, in this process or another."""
+        return load_sources(self.database)
+
+    def reply_limit(self, channel: str) -> int | None:
+        """The most characters that a reply can have there, or None if none can be posted."""
+        return reply_limit(self.database, channel) if self.allow_replies else None
+
+    def send_reply(
+        self, channel: str, id: str, text: str, *, key: str, who: str = "", wait: float = 5.0
+    ) -> Reply:
+        """Have a person's reply to a message posted, and wait a while to see how that went.
+
+        One `key` never posts twice. It does try again if the reply has failed.
+        """
+        if not self.allow_replies:
+            raise RepliesOff("Replies are off. Start unbraid with --allow-replies.")
+        limit = self.reply_limit(channel)
+        reply = outbox.enqueue(self.database, channel, id, text, key=key, who=who, limit=limit)
+        return outbox.outcome(self.database, reply, wait)
+
+    def replies(self, channel: str | None = None, thread: str | None = None) -> list[Reply]:
+        """The replies that are still being sent or have failed, oldest first."""
+        return outbox.unsent(self.database, channel, thread)
+
+    def discard_reply(self, key: str) -> None:
+        outbox.discard(self.database, key)
 
     def channel_of(self, id: str, channel: str | None = None) -> str:
         """A caller may leave the channel out where only one has the id."""

@@ -71,7 +71,7 @@ def absorb(table: ChannelTable, other: ChannelTable, placer: Placer) -> None:
         "WHERE channel = ?",
         (table.number, prefix, other.number),
     )
-    for name in ("actions", "erased"):
+    for name in ("actions", "erased", "replies"):
         query = f"UPDATE {name} SET channel = ? WHERE channel = ?"
         connection.execute(query, (table.number, other.number))
     connection.execute("DELETE FROM tally WHERE channel = ?", (other.number,))

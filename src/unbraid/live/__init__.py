@@ -2,5 +2,6 @@
 
 from unbraid.inbox import Feed, Receipt
 from unbraid.live.watch import Watch
+from unbraid.live.webhook import Webhook
 
-__all__ = ["Feed", "Receipt", "Watch"]
+__all__ = ["Feed", "Receipt", "Watch", "Webhook"]

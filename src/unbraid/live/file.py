@@ -1,27 +1,23 @@
 """Follow a growing file through rotation and truncation, whether or not we were running."""
 
-import bz2
-import gzip
 import logging
-import lzma
 import os
 import re
-import shutil
-import tempfile
-import time
-import zlib
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from zlib import crc32
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.inbox.feed import Cursors
-from unbraid.live.arrival import TICK_SECONDS, Arrival
+from unbraid.inbox.sources import SourceState
+from unbraid.live.arrival import Arrivals, Lines, Source
+from unbraid.live.health import Health
 from unbraid.live.line_buffer import BLOCK_BYTES, LineBuffer, quietly
+from unbraid.live.log_file import LogFile, rotated_file
 from unbraid.store.bookmarks import Bookmark
 from unbraid.store.channels import digest
 from unbraid.store.database import Database
@@ -32,7 +28,6 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.002
 _BYTES_COMPARED = 1024
 _FILTERS = ("channels", "since", "until")
-_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,27 +51,32 @@ class _Position:
 
 def follow_file(
     source: str, reading: Mapping[str, Any], database: Database, *, once: bool
-) -> Generator[Arrival, None, None]:
+) -> Source:
     """The file's messages from where the store left off. With `once`, only up to its end."""
-    log = _Log(source, reading, database)
-    try:
-        yield from log.catch_up()
-        if once:
+    health = Health(Path(source).name)
+
+    def arrivals() -> Arrivals:
+        log = _Log(source, reading, database)
+        try:
+            health.enter(SourceState.READING)
+            yield from log.catch_up()
             yield from log.drain()
-            if log.lines.half_written:
-                logger.warning(f"{source}: its last line has no end yet, and is left for later.")
-            return
-        tick = time.monotonic()
-        while True:
-            yield from log.poll()
-            time.sleep(_POLL_SECONDS)
-            if time.monotonic() - tick > TICK_SECONDS:
-                tick = time.monotonic()
-                yield Arrival()
-    except OSError as error:
-        raise UnbraidError(f"{source}: cannot be read: {error.strerror}") from error
-    finally:
-        log.close()
+            if once:
+                if log.lines.half_written:
+                    logger.warning(
+                        f"{source}: its last line has no end yet, and is left for later."
+                    )
+                return
+            health.enter(SourceState.LIVE)
+            while True:
+                yield from (replace(lines, live=True) for lines in log.poll())
+                yield None
+        except OSError as error:
+            raise UnbraidError(f"{source}: cannot be read: {error.strerror}") from error
+        finally:
+            log.close()
+
+    return Source(arrivals(), health, _POLL_SECONDS)
 
 
 class _Log:
@@ -88,8 +88,8 @@ class _Log:
         filters = [f"{name}={reading[name]}" for name in _FILTERS if reading.get(name)]
         self._filters = digest(" ".join(filters)) if filters else ""
         self._key = self._path.as_uri() + self._filters
-        self._file: BinaryIO | None = None
-        # Of all that was read from the open file, a half-written line included.
+        self._file: LogFile | None = None
+        # Of all that was read from the present file, a half-written line included.
         self._size = self._checksum = 0
         self._tail = b""
         bookmark = Bookmark.load(database, self._key)
@@ -99,9 +99,9 @@ class _Log:
         if self._file:
             self._file.close()
 
-    def catch_up(self) -> Iterator[Arrival]:
+    def catch_up(self) -> Iterator[Lines]:
         """Find the position again: in the file itself, or in what it was rotated to."""
-        file = self._path.open("rb", buffering=0)
+        file = LogFile(self._path)
         rotated = self._rotated_files()
         if not self._position.offset:
             # Nothing was read, so whatever has been written and rotated since then is unread.
@@ -110,7 +110,7 @@ class _Log:
             if self._file is None:
                 self._count_from(self._position)
             self.lines.drop_unfinished()
-            following = [*map(_opened, reversed(unread)), file]
+            following = [*map(rotated_file, reversed(unread)), file]
             self._begin(following[0])
             if not unread:
                 yield self._arrival([])
@@ -121,44 +121,41 @@ class _Log:
             self._resume(file)
             return
         for index, path in enumerate(rotated):
-            earlier = _opened(path)
+            earlier = rotated_file(path)
             if _continues(self._position, earlier):
                 self._resume(earlier)
                 for newer in rotated[:index][::-1]:
-                    yield from self._move_on(_opened(newer))
+                    yield from self._move_on(rotated_file(newer))
                 yield from self._move_on(file)
                 return
             earlier.close()
         logger.info(f"{self._source}: was truncated or replaced, so is read from its start.")
         if self._file is None:
             self._count_from(self._position)
-        yield Arrival(self.lines.finish(), cursors=self._position.cursors)
+        yield Lines(self.lines.finish(), self._position.cursors)
         # It may well repeat what was read, as when its first lines have been cut off.
         self._position.cursors.clear()
         self._begin(file)
 
-    def poll(self) -> Iterator[Arrival]:
-        yield from self.drain()
+    def poll(self) -> Iterator[Lines]:
         assert self._file
-        try:
-            named = self._path.stat()
-        except FileNotFoundError:
-            return
-        if os.path.samestat(named, os.fstat(self._file.fileno())):
-            if not self._is_intact():
-                yield from self.catch_up()
-        # Until the new file has something, its writer may still be finishing the old one.
-        elif named.st_size:
+        if has_changed := self._file.has_changed():
             yield from self.drain()
-            with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):
+            named = self._path.stat()
+            if self._file.is_at(named):
+                if has_changed and not self._is_intact():
+                    yield from self.catch_up()
+            # Until the new file has something, its writer may still be finishing the old one.
+            elif named.st_size:
+                yield from self.drain()
                 yield from self.catch_up()
 
-    def drain(self) -> Iterator[Arrival]:
-        """The whole lines up to the end of the open file."""
+    def drain(self) -> Iterator[Lines]:
+        """The whole lines up to the end of the present file."""
         assert self._file
         while True:
-            self._file.seek(self._size)
-            data = self._file.read(BLOCK_BYTES)
+            data = self._file.read(self._size, BLOCK_BYTES)
             if not data or not self._is_intact():
                 return
             if end := data.rfind(b"\n") + 1:
@@ -171,21 +168,20 @@ class _Log:
     def _is_intact(self) -> bool:
         """Whether what we read last is still there. Size alone misses a file that grew back."""
         assert self._file
-        self._file.seek(self._size - len(self._tail))
-        return self._file.read(len(self._tail)) == self._tail
+        return self._file.read(self._size - len(self._tail), len(self._tail)) == self._tail
 
     def _moved_here(self, database: Database) -> _Position:
         """The position of a log that has been moved or renamed to this path, or else the start."""
         names = {each.name for each in fields(_Position)}
         known = [_Position(**p) for p in Bookmark.positions(database) if p.keys() <= names]
-        with self._path.open("rb") as file:
-            for position in known:
-                is_telling = position.offset >= _BYTES_COMPARED and position.cursors
-                if is_telling and position.filters == self._filters and _continues(position, file):
-                    return position
+        file = LogFile(self._path)
+        for position in known:
+            is_telling = position.offset >= _BYTES_COMPARED and position.cursors
+            if is_telling and position.filters == self._filters and _continues(position, file):
+                return position
         return _Position()
 
-    def _resume(self, file: BinaryIO) -> None:
+    def _resume(self, file: LogFile) -> None:
         """Go on from the position. After a restart, the parser relearns the day and the ids."""
         if self._file is None:
             self._count_from(self._position, from_start=True)
@@ -195,12 +191,12 @@ class _Log:
         self.lines.drop_unfinished()
         self._switch_to(file)
 
-    def _move_on(self, file: BinaryIO) -> Iterator[Arrival]:
+    def _move_on(self, file: LogFile) -> Iterator[Lines]:
         yield from self.drain()
-        yield Arrival(self.lines.finish(), cursors=self._position.cursors)
+        yield Lines(self.lines.finish(), self._position.cursors)
         self._begin(file)
 
-    def _begin(self, file: BinaryIO) -> None:
+    def _begin(self, file: LogFile) -> None:
         reader = self.lines.reader
         line, records, calendar = reader.lines_read, dict(reader.positions), reader.calendar
         self._position = _Position(
@@ -216,15 +212,15 @@ class _Log:
         )
         self._switch_to(file)
 
-    def _switch_to(self, file: BinaryIO) -> None:
+    def _switch_to(self, file: LogFile) -> None:
         self.close()
         self._file, self._size, self._checksum = (
             file,
             self._position.offset,
             self._position.checksum,
         )
-        file.seek(max(self._size - _BYTES_COMPARED, 0))
-        self._tail = file.read(min(self._size, _BYTES_COMPARED))
+        compared = min(self._size, _BYTES_COMPARED)
+        self._tail = file.read(self._size - compared, compared)
 
     def _count_from(self, position: _Position, *, from_start: bool = False) -> None:
         """Set the reader to where it was at the position, or at the start of that file."""
@@ -234,7 +230,7 @@ class _Log:
         if calendar := position.first_calendar if from_start else position.next_calendar:
             reader.calendar = calendar
 
-    def _arrival(self, messages: list[Message]) -> Arrival:
+    def _arrival(self, messages: list[Message]) -> Lines:
         reader = self.lines.reader
         self._position = position = replace(
             self._position,
@@ -243,7 +239,7 @@ class _Log:
             next_calendar=reader.calendar,
         )
         saved = {each.name: getattr(position, each.name) for each in fields(position)}
-        return Arrival(messages, Bookmark(self._key, saved), position.cursors)
+        return Lines(messages, position.cursors, Bookmark(self._key, saved))
 
     def _rotated_files(self) -> list[Path]:
         """Names such as chat.log.1.gz, chat.log-20260305 and chat.log.old, newest first."""
@@ -254,20 +250,7 @@ class _Log:
         return sorted(filter(Path.is_file, paths), key=lambda path: -path.stat().st_mtime_ns)
 
 
-def _opened(path: Path) -> BinaryIO:
-    """A rotated file. A packed one is unpacked first, since it is read more than once."""
-    if path.suffix not in _UNPACKERS:
-        return path.open("rb", buffering=0)
-    unpacked = tempfile.TemporaryFile()  # noqa: SIM115  The caller closes it.
-    try:
-        with _UNPACKERS[path.suffix](path) as packed:
-            shutil.copyfileobj(packed, unpacked)
-    except (EOFError, lzma.LZMAError, zlib.error) as error:
-        logger.warning(f"{path}: is damaged, and only its start is read ({error}).")
-    return unpacked
-
-
-def _continues(position: _Position, file: BinaryIO) -> bool:
+def _continues(position: _Position, file: LogFile) -> bool:
     """Whether the file starts with all that was read."""
     checksum = size = 0
     for block in _blocks(file, position.offset):
@@ -275,8 +258,8 @@ def _continues(position: _Position, file: BinaryIO) -> bool:
     return (size, checksum) == (position.offset, position.checksum)
 
 
-def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    file.seek(0)
-    while block := file.read(min(size, BLOCK_BYTES)):
-        size -= len(block)
+def _blocks(file: LogFile, size: int) -> Iterator[bytes]:
+    offset = 0
+    while offset < size and (block := file.read(offset, min(size - offset, BLOCK_BYTES))):
+        offset += len(block)
         yield block

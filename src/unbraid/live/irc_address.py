@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from unbraid.errors import UnbraidError
 from unbraid.hosts import is_loopback
+from unbraid.live.secrets import guarded
 
 PASSWORD_VARIABLE = "UNBRAID_IRC_PASSWORD"
 SERVER_PASSWORD_VARIABLE = "UNBRAID_IRC_SERVER_PASSWORD"
@@ -29,10 +30,6 @@ class IrcAddress:
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
-
-
-def is_irc_address(source: str) -> bool:
-    return source.lower().startswith(("irc://", "ircs://"))
 
 
 def parse_address(source: str, nick: str | None = None) -> IrcAddress:
@@ -58,12 +55,14 @@ def parse_address(source: str, nick: str | None = None) -> IrcAddress:
         tuple(dict.fromkeys(name if name[0] in "#&" else f"#{name}" for name in names)),
         nick or unquote(url.username or "unbraid"),
         unquote(url.query.removeprefix("key=")),
-        os.environ.get(PASSWORD_VARIABLE, ""),
-        os.environ.get(SERVER_PASSWORD_VARIABLE, ""),
+        guarded(os.environ.get(PASSWORD_VARIABLE, "")),
+        guarded(os.environ.get(SERVER_PASSWORD_VARIABLE, "")),
     )
     for name in (*address.channels, address.nick, address.key):
         if name and not _NAME.fullmatch(name):
             raise UnbraidError(f"{name!r} cannot be an IRC channel, nick or key.")
+    if re.search("[\0\r\n]", address.server_password):
+        raise UnbraidError(f"{SERVER_PASSWORD_VARIABLE} has a line break in it.")
     if (address.password or address.server_password) and not (tls or is_loopback(host)):
         raise UnbraidError(f"irc:// would send your password to {host} unencrypted. Use ircs://.")
     return address

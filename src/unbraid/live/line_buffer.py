@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 BLOCK_BYTES = 1 << 18
 _LINES_THAT_PROVE_A_FORMAT_WRONG = 3
-_HINTS = ("format", "columns", "date_order")
+_HINTS = ("format", "columns", "date_order", "pattern")
 _WHAT_CAN_BE_FOLLOWED = (
     'Only an IRC log, or JSON Lines with a "text" field, can be followed. '
     "Load any other export with `unbraid import FILE --db PATH`."

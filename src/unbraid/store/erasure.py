@@ -12,7 +12,7 @@ from zlib import crc32
 from unbraid.chat import ChannelInfo, Message, Reaction, Visibility, seconds
 from unbraid.chat.timeline import position_of
 from unbraid.errors import UnbraidError
-from unbraid.store import channels, clock, fulltext, marks
+from unbraid.store import channels, clock, fulltext, marks, watching
 from unbraid.store.channels import digest
 from unbraid.store.conversations import Touched
 from unbraid.store.decisions import regroup
@@ -209,6 +209,7 @@ def _forget(connection: Connection, person: _Person) -> list[Message]:
             erased += [stored.message for stored in theirs]
     if erased:
         marks.forget(connection, erased, names_them)
+        watching.forget(connection, names_them)
         connection.executemany(
             "REPLACE INTO forgotten VALUES (?, ?, ?)",
             [(digest(each), clock.now(connection), time.time()) for each in remembered],

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from unbraid.store import questions
+from unbraid.store import questions, watching
 
 FORMAT = 2  # A store's `user_version`. `migrations.py` brings the earlier ones up to it.
 
@@ -228,7 +228,9 @@ _DERIVED = """
 def create_tables(connection: sqlite3.Connection) -> None:
     # One statement at a time, because `executescript` would end the transaction.
     statement = ""
-    for line in (_FACTS + _DECISIONS + _DERIVED + questions.TABLES).splitlines(keepends=True):
+    for line in (_FACTS + _DECISIONS + _DERIVED + questions.TABLES + watching.TABLES).splitlines(
+        keepends=True
+    ):
         statement += line
         if sqlite3.complete_statement(statement):
             connection.execute(statement)
