@@ -82,12 +82,14 @@ class Inspircd:
 def scripted(*visits, password=None):
     """A stand-in. Each visit is the lines that one connection gets once it asks to join.
 
-    It hangs up after every visit but the last. Yields its port and the lines that it has heard.
+    It lists its capabilities on two lines, as Ergo does, and hangs up after every visit but the
+    last. Yields its port and the lines that it has heard.
     """
     heard, remaining = [], list(visits)
     login = base64.b64encode(f"\0unbraid\0{password}".encode()).decode()
     replies = {
-        "CAP LS": f":s CAP * LS :server-time{' sasl=PLAIN' if password else ''}",
+        "CAP LS": f":s CAP * LS * :{'sasl=PLAIN ' if password else ''}message-tags\r\n"
+        ":s CAP * LS :server-time",
         "CAP END": ":s 001 unbraid :Welcome\r\n:s 422 unbraid :No MOTD",
         "AUTHENTICATE PLAIN": "AUTHENTICATE +",
         f"AUTHENTICATE {login}": ":s 903 unbraid :SASL authentication successful",
@@ -96,17 +98,21 @@ def scripted(*visits, password=None):
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
+            has_asked = False
             with suppress(OSError):
                 for line in self.rfile:
                     heard.append(line := line.decode().strip())
                     reply = next((replies[key] for key in replies if line.startswith(key)), None)
                     if line.startswith("CAP REQ"):
                         reply = f":s CAP * ACK {line.removeprefix('CAP REQ ')}"
-                    elif line.startswith("JOIN"):
+                    elif line.startswith("JOIN") and not has_asked:
+                        has_asked = True
                         reply = "\r\n".join(remaining.pop(0))
                     if reply:
                         self.wfile.write(f"{reply}\r\n".encode())
-                    if line.startswith("MODE") and remaining:
+                    if has_asked and remaining:
+                        self.request.shutdown(socket.SHUT_WR)
+                        heard.extend(self.rfile.read().decode().splitlines())
                         return
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:

@@ -8,6 +8,7 @@ import shutil
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -122,6 +123,20 @@ def test_rotation_loses_and_repeats_nothing(log, db, method, rotate, while_runni
     assert [(id, text[:3]) for id, text in said(db)] == list(
         zip("01234", ["one", "two", "thr", "one", "fiv"], strict=True)
     )
+
+
+def test_a_log_is_not_held_open_and_is_finished_under_any_new_name(log, db, method):
+    append(log, "one")
+    with Watch(log, db, method) as watch:
+        changes = iter(watch)
+        catch_up(changes)
+        assert log not in [link.resolve() for link in Path("/proc/self/fd").glob("*")]
+        append(renamed := log.rename(log.with_name("yesterday")), "two")
+        catch_up(changes)
+        append(renamed, "three")
+        append(log, "four")
+        catch_up(changes)
+    assert [text for _, text in said(db)] == ["one", "two", "three", "four"]
 
 
 def test_two_rotations_while_stopped_lose_nothing(log, db):

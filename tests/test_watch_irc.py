@@ -16,9 +16,9 @@ from unbraid.live.irc_address import parse_address
 JOINED = ":unbraid!u@h JOIN #Help"
 
 
-def hear(port, count):
+def hear(port, count, channels="#help"):
     """What `watch` has stored once it has that many messages."""
-    with Watch(f"irc://127.0.0.1:{port}/#help") as watch:
+    with Watch(f"irc://127.0.0.1:{port}/{channels}") as watch:
         for _ in islice(watch, 600):
             if watch.store.overview().messages >= count:
                 break
@@ -72,16 +72,19 @@ def test_it_hears_the_channel_and_nothing_else_and_never_speaks():
         "@time=2026-03-05T09:00:00.000Z :ana!a@h PRIVMSG #HELP :\x02why\x02 \x0304so\x0f slow?",
         ":bo!b@h JOIN #help",
         ":bo!b@h PRIVMSG #help :\x01ACTION looks\x01",
+        "@msgid=abc :bo!b@h PRIVMSG @#help :for the operators",
         ":bo!b@h QUIT :bye",
     ]
     with scripted(lines) as (port, heard):
-        messages = hear(port, 4)
+        messages = hear(port, 5)
     assert [(m.author, m.text, m.system) for m in messages] == [
         ("ana", "why so slow?", False),
         ("bo", "bo has joined #help", True),
         ("bo", "looks", False),
+        ("bo", "for the operators", False),
         ("bo", "bo has quit", True),
     ]
+    assert (messages[3].id, "CAP REQ :server-time message-tags" in heard) == ("abc", True)
     assert messages[0].time.isoformat() == "2026-03-05T09:00:00+00:00"
     assert not [line for line in heard if line.startswith(("PRIVMSG", "NOTICE"))]
 
@@ -90,6 +93,15 @@ def test_what_a_bouncer_plays_again_after_a_reconnect_is_stored_once():
     twice = ["@time=2026-03-05T09:00:00Z :ana!a@h PRIVMSG #help :+1"] * 2
     with scripted([JOINED, *twice], [JOINED, *twice, ":bo!b@h PRIVMSG #help :new"]) as (port, _):
         assert [message.text for message in hear(port, 3)] == ["+1", "+1", "new"]
+
+
+def test_a_ban_or_a_kick_in_one_channel_leaves_the_others_alone():
+    others = [":unbraid!u@h JOIN #dev", ":unbraid!u@h JOIN #ops"]
+    first = [JOINED, *others, ":op!o@h KICK #ops unbraid :out", ":ana!a@h PRIVMSG #dev :one"]
+    second = [":s 474 unbraid #help :banned", others[0], ":ana!a@h PRIVMSG #dev :two"]
+    with scripted(first, second) as (port, heard):
+        assert [message.text for message in hear(port, 2, "help,dev,ops")] == ["one", "two"]
+    assert (heard.count("JOIN #dev"), heard.count("JOIN #ops")) == (2, 1)
 
 
 def test_a_sasl_login(monkeypatch):

@@ -1,3 +1,5 @@
+import os
+import re
 from contextlib import closing, contextmanager
 from importlib import import_module
 
@@ -9,6 +11,15 @@ from live_helpers import wait_until
 from services.irc import Irc
 from services.matrix import Matrix, synapse
 from unbraid.live import Watch
+
+
+@pytest.fixture(autouse=True)
+def without_the_users_secrets(monkeypatch):
+    """With none, a test cannot reach a real service."""
+    for name in [
+        name for name in os.environ if re.search("^UNBRAID_.*_(TOKEN|KEY|EMAIL|URL)$", name)
+    ]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")
