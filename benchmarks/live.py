@@ -2,23 +2,29 @@
 
 python benchmarks/live.py backlog corpora/ubuntu/train [MESSAGES]
 python benchmarks/live.py grown corpora/ubuntu/train [MESSAGES]
+python benchmarks/live.py services corpora/ubuntu/train [MESSAGES]
 
 `backlog` compares catching up with `split`. `grown` times one line at a time into an empty store,
 then feeds the same process a backlog, times single lines again, and times the store's queries.
-It needs Linux's /proc.
+It needs Linux's /proc. `services` runs `serve --watch` on the tests' stand-ins: it compares reading
+history with `import`, and times an event until the HTTP API has its message.
 """
 
 import datetime as dt
+import random
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import unbraid
 from unbraid.live import Feed
@@ -27,6 +33,7 @@ from unbraid.triage import OPEN_STATES
 
 UNBRAID = [sys.executable, "-m", "unbraid"]
 LINES_TIMED = 500
+EVENTS_TIMED = 100
 
 
 def log_lines(folder: Path) -> Iterator[bytes]:
@@ -84,13 +91,64 @@ def grown(lines: Iterator[bytes], log: Path, db: Path, count: int = 1_000_000) -
     queries(db)
 
 
+def services(lines: Iterator[bytes], log: Path, db: Path, count: int = 5000) -> None:
+    from pytest import MonkeyPatch
+
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    texts = [
+        line.decode().partition("> ")[2].strip() for line in islice(lines, count + EVENTS_TIMED)
+    ]
+    for app in "discord", "slack", "zulip":
+        (folder := log.with_name(app)).mkdir()
+        with MonkeyPatch.context() as patch:
+            service = getattr(import_module(f"services.{app}"), app.title())(folder, patch)
+            for name, value in service.secrets.items():
+                patch.setenv(name, value)
+            authors = random.Random(0).choices(["ana", "bo", "chen"], k=count)
+            for number, author in enumerate(authors):
+                service.say(author, texts[number], ago=(count - number) * 60)
+            imported = cpu_seconds("import", service.export(folder), "--db", folder / "export.db")
+            print(f"{app}: `import` takes {imported:.1f} s of CPU for {count:,} messages")
+            follow(service, folder / db.name, texts[count:])
+            service.close()
+
+
+def follow(service: Any, db: Path, texts: list[str]) -> None:
+    command = [*UNBRAID, "serve", "--watch", service.address, "--db", db, "--port", "0"]
+    with subprocess.Popen([*command, "--no-token"], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = ""
+            while "Following" not in said or "http://" not in said:
+                said += server.stderr.readline() or sys.exit(said)
+            print(f"  starting and reading them as history: {cpu_so_far(server.pid):.1f} s of CPU")
+            site, wall, cpu = said[said.index("http://") :].split()[0], [], []
+            for text in texts:
+                before, start = cpu_so_far(server.pid), time.perf_counter()
+                id = service.say("ana", text)
+                while not is_there(f"{site}api/threads/{id}"):
+                    time.sleep(0.02)
+                wall.append(time.perf_counter() - start)
+                cpu.append(cpu_so_far(server.pid) - before)
+            print(f"  from an event to the API: {spread(wall)} by the clock, {spread(cpu)} of CPU")
+        finally:
+            server.terminate()
+
+
+def is_there(url: str) -> bool:
+    try:
+        urlopen(url).close()
+    except HTTPError:
+        return False
+    return True
+
+
 def wait_for_row(rows: IO[bytes], id: int) -> None:
     wanted = b'{"id":"%d"' % id
     if not any(row.startswith(wanted) for row in rows):
         sys.exit("watch ended early")
 
 
-def spread(seconds: tuple[float, ...]) -> str:
+def spread(seconds: Sequence[float]) -> str:
     cuts = statistics.quantiles(seconds, n=100)
     return f"median {cuts[49] * 1000:.1f} and p99 {cuts[98] * 1000:.1f} ms"
 
@@ -134,6 +192,6 @@ def queries(db: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        run = {"backlog": backlog, "grown": grown}[sys.argv[1]]
+        run = {"backlog": backlog, "grown": grown, "services": services}[sys.argv[1]]
         paths = Path(scratch, "help.log"), Path(scratch, "chat.db")
         run(log_lines(Path(sys.argv[2])), *paths, *map(int, sys.argv[3:]))
