@@ -10,6 +10,7 @@ from live_helpers import eventually, stored, wait_until
 from unbraid.live import Webhook
 
 URGENT = "Urgent: production is down and we have lost data, can anyone help?"
+OTHER = "Emergency! My account was hacked, how do I lock it?"
 CALM = "How do I change the colour of the sidebar?"
 SOON = dt.timedelta(seconds=0.2)
 
@@ -43,13 +44,13 @@ def events(hook):
 
 def test_each_alert_is_sent_once_and_none_for_history(open_community, following, inbox, hook):
     slack = open_community("slack")
-    slack.say("bo", f"{URGENT} (before it started)")
+    slack.say("bo", OTHER, ago=7200)
     with following(slack.address, notify=Webhook(hook.url)):
         id = slack.say("ana", URGENT)
         wait_until(lambda: hook.got)
         again = slack.say("ana", "It is really urgent, anyone?", id)
         wait_until(lambda: again in stored(inbox))
-    slack.say("chen", f"{URGENT} (while it was off)")
+    slack.say("chen", OTHER)
     for _ in range(2):
         with following(slack.address, notify=Webhook(hook.url, after=SOON)):
             wait_until(lambda: len(hook.got) > 1)
@@ -95,11 +96,11 @@ def test_chat_stays_text_and_private_chat_stays_out(open_community, following, h
 
 @pytest.mark.slow
 def test_a_failing_webhook_shows_and_its_alert_is_not_lost(following, inbox, hook, save):
-    log, webhook = save("help.log", f"[08:00] <bo> {URGENT}\n"), Webhook(f"{hook.url}/hunter2")
+    log, webhook = save("help.log", f"[08:00] <bo> {OTHER}\n"), Webhook(f"{hook.url}/hunter2")
     hook.statuses = [503, 307]
     with following(log, notify=webhook):
         with log.open("a") as file:
-            file.write(f"[11:00] <ana> {URGENT} Ours is in Oslo.\n")
+            file.write(f"[11:00] <ana> {URGENT}\n")
         wait_until(lambda: "307" in inbox.sources()[1].detail)
         assert (inbox.sources()[1].ok, len(hook.refused), hook.got) == (False, 2, [])
     with following(log, notify=webhook):

@@ -93,14 +93,14 @@ def test_discord_keeps_nicknames_and_counts_across_a_new_login(open_community, f
 @slow
 def test_a_discord_channel_that_is_made_private_is_left(open_community, following, inbox):
     discord = open_community("discord")
-    discord.say("ana", "in the open")
+    first = discord.say("ana", "in the open")
     with following(discord.address):
         discord.hide()
         discord.say("ana", "behind the door")
         post = discord.post_in_forum("bo", "Another", "in the forum")
         wait_until(lambda: post in stored(inbox))
     assert set(texts(inbox)) == {"in the open", "in the forum"}
-    assert stored(inbox).popitem()[1].channel_info.visibility == "private"
+    assert stored(inbox)[first].channel_info.visibility == "private"
 
 
 @slow

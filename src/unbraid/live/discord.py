@@ -8,6 +8,7 @@ import asyncio
 import datetime as dt
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +44,9 @@ _NO_INTENT = (
 )
 _PAGE = 100
 _THREAD_POINTER = 21
+_INVALID_SESSION = 9
+_SECONDS_FOR_THE_SERVER = 60
+_QUICK_RESUMES = 3
 _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE = 10003, 10008
 _FIRST_ID_TIME = dt.datetime(2015, 1, 1, tzinfo=dt.UTC).timestamp()
 # Discord resets a token that logs in 1,000 times in a day.
@@ -73,7 +77,7 @@ class Discord(Service):
             guilds=True, guild_messages=True, guild_reactions=True, message_content=True
         )
         client = discord.Client(
-            intents=intents, enable_debug_events=True, max_messages=None, guild_ready_timeout=0.5
+            intents=intents, enable_debug_events=True, max_messages=None, guild_ready_timeout=0.1
         )
         events: asyncio.Queue[str] = asyncio.Queue()
 
@@ -138,6 +142,10 @@ class Discord(Service):
 
     async def _mirror_server(self, events: asyncio.Queue[str]) -> None:
         await self._client.wait_until_ready()
+        async with asyncio.timeout(_SECONDS_FOR_THE_SERVER):
+            # The library stops waiting for a large server's channels too soon.
+            while getattr(self._client.get_guild(int(self._address.place)), "unavailable", False):
+                await asyncio.sleep(0.1)
         assert self._client.user
         self.me = str(self._client.user.id)
         self._catch_up = CatchUp(self, self._mirror)
@@ -153,21 +161,24 @@ class Discord(Service):
             await self._find(id)  # A private thread that is named, and has been archived.
 
     async def _listen(self, events: asyncio.Queue[str]) -> None:
-        health, has_begun, state = self._mirror.health, False, SourceState.READING
+        health, state, failures = self._mirror.health, SourceState.READING, 0
         while True:
             event = orjson.loads(await events.get())
             kind, data = event.get("t") or "", event.get("d")
-            if kind == "READY" and has_begun:
-                raise Transient("the connection was lost for too long to be resumed")
-            has_begun |= kind == "READY"
-            if kind == "DISCONNECTED" and health.now.ok:
-                state = health.now.state
+            if event.get("op") == _INVALID_SESSION and not data:
+                raise Transient("the connection was lost for too long to be resumed", wait=1)
+            if kind == "DISCONNECTED":
+                # The library tries to resume with no pause, however often that fails.
+                if (failures := failures + 1) > _QUICK_RESUMES:
+                    raise Transient("the connection cannot be resumed")
+                state = health.now.state if health.now.ok else state
                 health.enter(SourceState.RETRYING, "The connection was lost. Resuming it.")
             elif kind == "RESUMED":
+                failures = 0
                 health.enter(state)
                 self._catch_up.show_state()
             elif kind.startswith(("MESSAGE_", "THREAD_", "CHANNEL_", "GUILD_")):
-                with self._mirror.skipping_bad_records():
+                with self._mirror.skipping_bad_records(), suppress(Forbidden):
                     if str(data.get("guild_id") or data.get("id")) == self._address.place:
                         await self._hear(kind, data)
 

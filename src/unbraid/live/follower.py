@@ -10,7 +10,7 @@ from unbraid.errors import UnbraidError
 from unbraid.inbox.sources import SourceState
 from unbraid.live.arrival import Arrivals, Source
 from unbraid.live.health import Health, sentence
-from unbraid.live.mirror import MISSHAPEN, Mirror
+from unbraid.live.mirror import Mirror
 from unbraid.live.sending import Sender
 from unbraid.live.service import Service, together
 from unbraid.retrying import Transient, async_retrying
@@ -33,7 +33,7 @@ def follow_service(
     """Unless it is `patient`, an address that has never worked is taken to be wrong."""
     health = Health(service.name)
     health.update(app=service.app, reply_limit=service.reply_limit if allow_replies else None)
-    mirror = Mirror(service.key, database, health, reading, wake)
+    mirror = Mirror(service, database, health, reading, wake)
     follower = _Follower(service, mirror, allow_replies=allow_replies, patient=patient)
     return Source(follower.arrivals(), health)
 
@@ -92,8 +92,11 @@ class _Follower:
             await self._service.follow(mirror)
         except Transient as error:
             fault = error
-        except MISSHAPEN as error:
-            fault = Transient(f"its answer is not what {self._service.name} sends ({error!r})")
+        except UnbraidError:
+            raise
+        except Exception as error:
+            # However an odd answer trips us or a library up, the cure is a new connection.
+            fault = Transient(f"its answer was not understood ({error!r})")
         since, mirror.connected_at = mirror.connected_at, None
         mirror.caught_up.clear()
         self._is_trusted |= since is not None

@@ -13,7 +13,7 @@ from typing import Protocol
 from unbraid.chat import ChannelInfo, Message, seconds
 from unbraid.chat.changes import Change, Deleted, Reacted
 from unbraid.errors import UnbraidError
-from unbraid.live.mirror import Mirror
+from unbraid.live.mirror import MISSHAPEN, Mirror
 from unbraid.retrying import Transient
 from unbraid.store.bookmarks import Bookmark
 
@@ -97,7 +97,7 @@ class CatchUp:
                 await self._read(channel, mirror.history_start())
             else:
                 await self._read(channel, until - _SECONDS_OF_OVERLAP)
-        except (Transient, UnbraidError) as error:
+        except (Transient, UnbraidError, *MISSHAPEN) as error:
             mirror.health.report(f"history {id}", f"Cannot read {channel.name}: {error}")
             loop = asyncio.get_running_loop()
             loop.call_later(_SECONDS_BEFORE_ANOTHER_TRY, self._queue, kind, id)

@@ -191,6 +191,8 @@ class Matrix(Service):
         mirror = self._mirror
         changes, outdated = await asyncio.to_thread(room.changes, events)
         mirror.put(changes, live=live)
+        if live:  # Our own reply is stored already, and would keep the reactions that it had.
+            outdated.update(c.id for c in changes if isinstance(c, Message) and c.reactions)
         if outdated:
             await mirror.flush()
         for id in outdated:

@@ -20,6 +20,7 @@ from unbraid.inbox.channel_match import with_id
 from unbraid.inbox.sources import SourceState
 from unbraid.live.arrival import Changes
 from unbraid.live.health import Health, sentence
+from unbraid.live.service import Service
 from unbraid.readers.records import sound_messages
 from unbraid.readers.selection import Selection
 from unbraid.readers.times import parse_moment
@@ -46,9 +47,14 @@ class Mirror:
     """`reading` has the user's filters. `wake` is set whenever there is something to store."""
 
     def __init__(
-        self, key: str, database: Database, health: Health, reading: Mapping[str, Any], wake: Event
+        self,
+        service: Service,
+        database: Database,
+        health: Health,
+        reading: Mapping[str, Any],
+        wake: Event,
     ) -> None:
-        self._key = key
+        self._key = service.key
         self._gap_timer: asyncio.TimerHandle | None = None
         self._named: dict[str, list[str]] = {}
         self.database, self.health = database, health
@@ -60,7 +66,8 @@ class Mirror:
         self._since, self.until = reading.get("since"), reading.get("until")
         self._chosen = {plain_name(name) for name in _listed(reading.get("channels"))}
         # `since` says where history starts. A gap since the last run is filled whatever it says.
-        self._selection = Selection(until=self.until, bots=reading.get("bots") or ())
+        since = None if service.has_history else self._since
+        self._selection = Selection(since=since, until=self.until, bots=reading.get("bots") or ())
         self._wake = wake
         self._parcels: SimpleQueue[_Parcel] = SimpleQueue()
         self._skipped = self._read = 0
@@ -93,16 +100,18 @@ class Mirror:
         """Show progress through history."""
         self._read += messages
         if self.health.now.state is SourceState.READING:
-            self.health.update(detail=f"{self._read:,} messages read")
+            self.health.update(detail=f"{_so_many(self._read, 'message')} read")
             if time.monotonic() > self._next_progress_line:
                 self._next_progress_line = time.monotonic() + _SECONDS_BETWEEN_PROGRESS_LINES
                 self.health.say(f"Read {self._read:,} messages so far.")
 
     def up_to_date(self, news: str = "") -> None:
         if self.health.now.state is SourceState.READING:
-            count = len(self.channels)
-            following = f"Following {count:,} channel{'s' * (count != 1)}."
-            self.health.say(news or f"Read {self._read:,} messages of history. {following}")
+            read, following = (
+                _so_many(self._read, "message"),
+                _so_many(len(self.channels), "channel"),
+            )
+            self.health.say(news or f"Read {read} of history. Following {following}.")
             self.health.enter(SourceState.LIVE)
 
     def note_gap(self, problem: str) -> None:
@@ -207,7 +216,9 @@ class Mirror:
     def stored_since(self, info: ChannelInfo, start: float) -> list[Message]:
         """The channel's messages from then on that have the service's ids."""
         clause = f"AND instant >= ? AND NOT numbered {IN_ORDER}"
-        return self._select(info, clause, round(start * MICROSECONDS))
+        found = self._select(info, clause, round(start * MICROSECONDS))
+        # Another program may have posted to the store's channel, under ids of its own.
+        return [m for m in found if (m.person or m.url) and m.id.replace(".", "").isdecimal()]
 
     def stored_channels(self, app: str, workspace: str) -> list[ChannelInfo]:
         with self.database.reading() as connection:
@@ -264,8 +275,12 @@ class Mirror:
 
     def _note_skipped(self, cause: str) -> None:
         self._skipped += 1
-        count = f"{self._skipped:,} record{'s' * (self._skipped > 1)}"
+        count = _so_many(self._skipped, "record")
         self.health.report("skipped", f"Skipped {count} that could not be read ({cause[:200]}).")
+
+
+def _so_many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _listed(names: str | Iterable[str] | None) -> Iterable[str]:

@@ -104,7 +104,8 @@ class Sender:
                 raise UnbraidError("the message that it answers has been deleted")
             attempts = async_retrying(_RETRIES, longest_pause=_LONGEST_PAUSE)
             posted: Message = await attempts(self._attempt, reply, to)
-        except (Unanswered, *MISSHAPEN) as error:
+        # A client that was closed under it raises RuntimeError.
+        except (Unanswered, RuntimeError, *MISSHAPEN) as error:
             await asyncio.sleep(_SECONDS_FOR_AN_ECHO if self._service.has_history else 0)
             state, cause = ReplyState.UNSURE, f"{MAYBE_POSTED} The cause: {error}"
         except (Transient, UnbraidError) as error:
@@ -120,6 +121,8 @@ class Sender:
         await asyncio.to_thread(replies.note_failure, self._database, reply.key, state, cause)
 
     async def _attempt(self, reply: Reply, to: Message) -> Message:
+        if not self._mirror.connected_at:
+            raise Transient("the connection is lost")
         await asyncio.to_thread(replies.note_attempt, self._database, reply.key, time.time())
         try:
             return await self._service.post(to, reply.text, f"{reply.key} {reply.time}")

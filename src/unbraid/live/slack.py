@@ -77,6 +77,8 @@ class Slack(Service):
             self._client = AsyncWebClient(
                 base_url=f"{self._site}/", session=self._http, retry_handlers=[]
             )
+            if self._site.startswith("http:"):  # This machine, so no proxy may see the token.
+                self._client.proxy = None
             account = await self._call("auth.test")
             self.me = account.get("user_id")
             self._invite = f"Type /invite @{account.get('user') or 'unbraid'} in it."
@@ -139,7 +141,7 @@ class Slack(Service):
         fault: Exception = Transient("the connection was closed")
         try:
             url = guarded((await self._call("apps.connections.open", APP_TOKEN))["url"])
-            async with self._http.ws_connect(url, heartbeat=10) as socket:
+            async with self._http.ws_connect(url, heartbeat=10, proxy=self._client.proxy) as socket:
                 async for frame in socket:
                     if frame.type is not aiohttp.WSMsgType.TEXT:
                         continue

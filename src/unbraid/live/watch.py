@@ -106,7 +106,7 @@ class Watch:
         running, failure = list(self._sources), None
         tick = time.monotonic()
         while running:
-            is_last_round, is_quiet = self._stopping, True
+            is_stopping, is_quiet = self._stopping, True
             self._wake.clear()
             for source in running.copy():
                 try:
@@ -119,8 +119,11 @@ class Watch:
                     is_quiet = False
                     self._save_health()
                     yield from self._store(arrival)
+                # A file can be read on later, but a service may not say a thing again.
+                if is_stopping and not (arrival and source.health.now.app):
+                    running.remove(source)
             self._save_health()
-            if is_last_round:
+            if is_stopping and not running:
                 return
             if is_quiet and running:
                 self._wake.wait(min(source.poll_seconds for source in running))
@@ -145,6 +148,11 @@ class Watch:
                     pass
             except UnbraidError as error:
                 logger.error("%s", error)
+                for health in self._healths:
+                    if not health.now.ended:
+                        health.enter(
+                            SourceState.FAILED, str(error).rpartition(f"{self.store.path}: ")[2]
+                        )
             finally:
                 self._save_end()
 

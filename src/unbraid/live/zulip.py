@@ -132,8 +132,11 @@ class Zulip(Service):
             for event in answer["events"]:
                 if event["id"] > last:
                     last = event["id"]
-                    with self._mirror.skipping_bad_records():
-                        await self._hear(event)
+                    try:
+                        with self._mirror.skipping_bad_records():
+                            await self._hear(event)
+                    except Refused as error:  # Catching up will find what the event was about.
+                        raise Transient(str(error)) from None
 
     async def _hear(self, event: Record) -> None:
         kind, mirror = event["type"], self._mirror
