@@ -266,3 +266,11 @@ def test_an_apps_id_is_one_message_even_under_another_time(inbox):
     inbox.add([Message("hunter2", "ana", time, "a", "club", channel_info=room)])
     inbox.add([Message("", "ana", later, "a", "club", channel_info=room, edited=later)])
     assert texts(inbox) == [""]
+
+
+def test_a_channel_that_takes_over_a_name_does_not_continue_the_other(inbox, save):
+    inbox.add(save("a.json", discord(chat(20), "1")))
+    inbox.feed.apply([ChannelChanged(ChannelInfo("discord", "10", "lobby", "1"))])
+    other = save("b.json", discord(chat(40)[20:], "2"))
+    inbox.add(other)
+    assert list(inbox.messages("general")) == list(unbraid.stream(other))

@@ -6,28 +6,27 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby, islice
 from sqlite3 import Connection
 from typing import Any
 
 from unbraid.chat import ChannelInfo, Message, by_channel
-from unbraid.chat.changes import Change, ChannelChanged, Deleted, Reacted
+from unbraid.chat.changes import Change
 from unbraid.chat.naming import content_id
 from unbraid.chat.overlap import latest_news
-from unbraid.chat.timeline import position_of
-from unbraid.inbox import channel_match, saving
+from unbraid.inbox import channel_match, revising, saving
 from unbraid.inbox.intake import Plan, Run, Way, make_plan
 from unbraid.inbox.placing import Placer
+from unbraid.inbox.receipt import Receipt
 from unbraid.inbox.spool import BLOCK, Spool
 from unbraid.methods.base import Method
 from unbraid.methods.choose import as_method
 from unbraid.readers.records import to_message
-from unbraid.store import Store, channels, clock, conversations, erasure, imports
+from unbraid.store import Store, channels, clock, conversations, imports
 from unbraid.store.bookmarks import Bookmark
 from unbraid.store.conversations import Touched
 from unbraid.store.erasure import Forgotten
-from unbraid.store.messages import ChannelTable
 
 logger = logging.getLogger(__name__)
 
@@ -35,20 +34,6 @@ logger = logging.getLogger(__name__)
 Cursors = dict[str, int]
 # Passes messages on, and shows how many have passed.
 Progress = Callable[[Iterable[Message]], Iterable[Message]]
-
-
-@dataclass(slots=True)
-class Receipt:
-    """What became of some messages."""
-
-    added: int = 0
-    edited: int = 0
-    unchanged: int = 0  # Known already, or erased earlier.
-    runs: list[tuple[int, int, int]] = field(default_factory=list)  # See `imports.record`.
-    import_number: int | None = None
-    # These two stay empty for an import, which can be of any size.
-    messages: list[Message] = field(default_factory=list)  # Each as it is stored.
-    changed: list[Message] = field(default_factory=list)  # Those that moved, are new or are edited.
 
 
 class Feed:
@@ -59,11 +44,9 @@ class Feed:
     ) -> None:
         self.store = store
         self._placer = Placer(as_method(method or "model"), ignore_replies=ignore_replies)
-        identity = self._placer.method.identity
-        self._identity = identity if identity and not ignore_replies else "other"
         self._lock = threading.RLock()
         self._seen: dict[int, int | None] = {}  # Each channel's revision when we last wrote to it.
-        self._place_again_if_outdated()
+        revising.place_again_if_outdated(store.database, self._placer)
 
     @property
     def method(self) -> Method:
@@ -106,21 +89,10 @@ class Feed:
 
     def take_back(self, number: int) -> int:
         """Remove what an import added, as if it had never come. Returns how many messages."""
-        removed, numbers = 0, set()
         with self._lock, self.store.database.writing(durable=True) as connection:
-            for table, added in imports.added_by(connection, number):
-                erasure.remove(table, added)
-                removed += len(added)
-                numbers.add(table.number)
-                if self._placer.method.identity is not None:
-                    touched = Touched(table)
-                    bereft = table.having("thread", {s.message.thread for s in added})
-                    self._placer.redo(touched, added + bereft)
-                    conversations.update(connection, [touched])
-            imports.drop(connection, number, numbers)
             self._placer.start_over()
             self._seen = {}
-        return removed
+            return revising.take_back(connection, number, self._placer)
 
     def follow(
         self, messages: Sequence[Message], cursors: Cursors, bookmark: Bookmark | None = None
@@ -154,7 +126,7 @@ class Feed:
             else:
                 with self._lock, self.store.database.writing() as connection:
                     for change in group:
-                        receipt.changed += self._change(connection, change)
+                        receipt.changed += revising.apply(connection, change, self._placer)
         if bookmark:
             with self.store.database.writing() as connection:
                 bookmark.save(connection)
@@ -163,7 +135,7 @@ class Feed:
     def delete(self, channel: str, id: str) -> None:
         """Erase a message, and place the others as if it had never been written."""
         with self._lock, self.store.database.writing(durable=True) as connection:
-            self._delete(channels.named(connection, channel), id)
+            revising.delete(channels.named(connection, channel), id, self._placer)
 
     def finish(self) -> list[Message]:
         """End the input, for a method that waits for later messages. Returns those that moved."""
@@ -228,25 +200,13 @@ class Feed:
                     info = first.channel_info or ChannelInfo(name=first.channel)
                     info = forgotten.withheld(channel_match.as_stored(info))
                     tables = channel_match.channels_of(connection, info, messages, taken)
-                    number = self._settle_channel(connection, tables, info, until)
+                    number = revising.settle_channel(connection, tables, info, until, self._placer)
                     for absorbed in tables[1:]:
                         stale = {k: r for k, r in runs.items() if r.channel == absorbed.number}
                         runs |= {k: replace(run, channel=number) for k, run in stale.items()}
                 taken.add(number)
                 runs[key] = Run(number, messages, way, until, cursors.get(key))
         return runs
-
-    def _settle_channel(
-        self, connection: Connection, tables: list[ChannelTable], info: ChannelInfo, as_of: float
-    ) -> int:
-        if not tables:
-            return channels.create(connection, info, as_of, self._identity)
-        number = tables[0].number
-        for other in tables[1:]:
-            other = channels.numbered(connection, other.number)
-            saving.absorb(channels.numbered(connection, number), other, self._placer)
-        channels.describe(channels.numbered(connection, number), info, as_of)
-        return number
 
     def _commit(
         self, runs: dict[str, Run], receipt: Receipt, cursors: Cursors, bookmark: Bookmark | None
@@ -263,14 +223,14 @@ class Feed:
             for key, plan in zip(runs, plans, strict=True):
                 if last := next(filter(None, reversed(plan.outcomes)), None):
                     cursors[key] = last.number
-                if plan.appended and not self._identity.startswith("bundled"):
-                    channels.note_placed_by(connection, plan.run.channel, self._identity)
+                if plan.appended and not self._placer.identity.startswith("bundled"):
+                    channels.note_placed_by(connection, plan.run.channel, self._placer.identity)
             if bookmark:
                 bookmark.save(connection)
             self._seen |= {number: channels.revision(connection, number) for number in numbers}
-        _count(receipt, plans)
+        receipt.count(plans)
         if any(run.way is not Way.IMPORTED for run in runs.values()):
-            _list(receipt, plans, moved)
+            receipt.list_messages(plans, moved)
 
     def _plan(
         self, connection: Connection, runs: Iterable[Run]
@@ -296,61 +256,6 @@ class Feed:
         self._seen |= {number: now for number, now in revisions.items() if now is not None}
         return changed
 
-    def _change(self, connection: Connection, change: Change) -> list[Message]:
-        assert isinstance(change, Deleted | Reacted | ChannelChanged)
-        info = Forgotten(connection, live=True).withheld(channel_match.as_stored(change.channel))
-        tables = channel_match.channels_of(connection, info, [], ())
-        number = self._settle_channel(connection, tables, info, time.time())
-        table = channels.numbered(connection, number)
-        if isinstance(change, ChannelChanged):
-            return []
-        stored = table.find(change.id)
-        if isinstance(change, Deleted):
-            if stored:
-                return self._delete(table, change.id)
-            erasure.bury_id(table, change.id)  # An export that has it may come later.
-        elif stored:
-            stored.message.reactions = change.applied_to(stored.message.reactions)
-            stored.as_of = time.time()
-            table.save_facts([stored])
-            touched = Touched(table)
-            touched.note(stored.message.thread, position_of(stored))
-            conversations.update(connection, [touched])
-            return [stored.message]
-        return []
-
-    def _delete(self, table: ChannelTable, id: str) -> list[Message]:
-        stored = table.get(id)
-        children = table.select("AND thread = ? AND messages.parent = ?", stored.message.thread, id)
-        erasure.erase(table, [stored], forgotten=False)
-        if self._placer.method.identity is None:
-            return []
-        touched = Touched(table)
-        moved = self._placer.redo(touched, [stored, *children])
-        conversations.update(table.connection, [touched])
-        return moved
-
-    def _place_again_if_outdated(self) -> None:
-        """A newer bundled model, or one that the user names, replaces the places of another.
-
-        What an LLM or the user's own model placed is not given up for the bundled model.
-        """
-        if self._identity == "other":
-            return
-        outdated = "messages AND placed_by != ?1 AND placed_by != 'other'"
-        outdated += " AND (placed_by LIKE 'bundled%' OR ?1 NOT LIKE 'bundled%')"
-        with self.store.database.reading() as connection:
-            numbers = [t.number for t in channels.select(connection, outdated, self._identity)]
-        if numbers:
-            logger.info("The model has changed, so the store's messages are being placed again.")
-        for number in numbers:
-            with self.store.database.writing() as connection:
-                touched = Touched(channels.numbered(connection, number))
-                self._placer.redo_all(touched)
-                conversations.update(connection, [touched])
-                channels.note_placed_by(connection, number, self._identity)
-                touched.table.touch()
-
 
 def _with_ids(messages: Iterable[Message]) -> Iterator[Message]:
     repeats: Counter[tuple[str, str]] = Counter()
@@ -362,30 +267,3 @@ def _with_ids(messages: Iterable[Message]) -> Iterator[Message]:
             count = repeats[message.channel, name]
             message = replace(message, id=name if count == 1 else f"{name}-{count}", numbered=True)
         yield message
-
-
-def _count(receipt: Receipt, plans: list[Plan]) -> None:
-    for plan in plans:
-        new = len(plan.inserted) + len(plan.appended)
-        receipt.added += new
-        if new and plan.run.way is Way.IMPORTED:
-            # They were saved in one transaction, so nothing has a number between theirs.
-            numbers = [stored.number for stored in (*plan.inserted, *plan.appended)]
-            receipt.runs.append((plan.run.channel, min(numbers), max(numbers)))
-        receipt.edited += len(plan.edits)
-        receipt.unchanged += len(plan.outcomes) - new - len(plan.edits)
-
-
-def _list(receipt: Receipt, plans: list[Plan], moved: list[Message]) -> None:
-    latest = {(message.channel, message.id): message for message in moved}
-    changed = dict(latest)
-    for plan in plans:
-        differing = {*plan.inserted, *plan.appended, *plan.edits}
-        for stored in filter(None, plan.outcomes):
-            key = stored.message.channel, stored.message.id
-            # A copy, because the placer's window goes on changing its own.
-            receipt.messages.append(message := latest.get(key, stored.message).copy())
-            if stored in differing:
-                changed.pop(key, None)
-                changed[key] = message
-    receipt.changed += changed.values()

@@ -26,6 +26,7 @@ from unbraid.store.messages import (
     select_among,
 )
 
+OTHER_METHOD = "other"  # The identity of a method whose places cannot be worked out again at will.
 _MOST_PLACED_AT_ONCE = 16_384
 
 
@@ -81,6 +82,7 @@ class Placer:
 
     def __init__(self, method: Method, *, ignore_replies: bool) -> None:
         self.method = method
+        self.identity = method.identity if method.identity and not ignore_replies else OTHER_METHOD
         self._ignore_replies = ignore_replies
         self._methods = FittedMethods(method)
         self._past = StoredPast(ignore_replies)
@@ -89,10 +91,16 @@ class Placer:
     def start_over(self) -> None:
         """Drop the windows, because the store has changed under them."""
         self._splitters: dict[Method, Splitter] = {}
+        self._numbers: dict[str, int] = {}
 
     def append(self, tables: Iterable[ChannelTable], new: list[Message]) -> list[Message]:
         """Place messages after their channels' last. Returns the stored ones that this moves."""
         self._past.tables = {table.name: table for table in tables}
+        numbers = {name: table.number for name, table in self._past.tables.items()}
+        # A window is kept under its channel's name, which another channel can take over.
+        if any(self._numbers.get(name, number) != number for name, number in numbers.items()):
+            self.start_over()
+        self._numbers |= numbers
         shares: dict[Method, list[Message]] = {}
         for channel, messages in by_channel(new).items():
             shares.setdefault(self._methods.of(self._past.tables[channel]), []).extend(messages)
