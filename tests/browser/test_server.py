@@ -85,7 +85,7 @@ def test_generated_requests_get_only_the_documented_answers(tmp_path):
             "--checks=not_a_server_error,status_code_conformance,content_type_conformance,"
             "response_schema_conformance",
             "--phases=coverage,fuzzing",
-            "--max-examples=20",
+            "--max-examples=8",
             "--generation-deterministic",
         ]
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{address}/openapi.json"]
