@@ -337,6 +337,8 @@ def test_search_marks_symbols_and_words_in_any_script(client, text, query, marke
         ("a.csv", b"Wer,Inhalt1\nana,hi\n", 'Add "columns"'),
         ("a.txt", b"03/04/2026, 21:05 - Ana: hi\n", 'Add "date_order"'),
         ("a.txt", b"Dear diary\n", 'Add "format"'),
+        ("a.txt", b"13/04/2026, 21:05 - Ana: hi\n04/14/2026, 21:05 - Bo: hi\n", "a.txt"),
+        ("a.csv", b"time,text\n2026-03-05 09:00,hi\nsoon,ho\n", "soon"),
         ("..", b"hi", "not the name of a file"),
     ],
 )

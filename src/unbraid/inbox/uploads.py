@@ -16,6 +16,7 @@ from unbraid.readers.options import ReadOptions
 # A log that is named only for its day takes its folder's name as its channel's.
 _FOLDER = "uploaded"
 _LONGEST_NAME = 255  # Bytes.
+_OR_AN_OPTION = re.compile(r", or [a-z :]+ --[a-z].*$")
 _DEEPEST = 32
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\]')
 
@@ -71,5 +72,5 @@ class Upload:
             raise
 
     def as_sent(self, text: str) -> str:
-        """A text with the files named as their sender knows them."""
-        return text.replace(f"{self._root}{os.sep}", "")
+        """A text for the sender, who knows the files by their own names and has no options."""
+        return _OR_AN_OPTION.sub(".", text.replace(f"{self._root}{os.sep}", ""))

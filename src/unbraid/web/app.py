@@ -18,7 +18,7 @@ from unbraid.inbox.slow_results import SlowResults
 from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web import pages
-from unbraid.web.api import corrections, drafts, files, messages, team, threads
+from unbraid.web.api import corrections, drafts, files, live, messages, team, threads
 from unbraid.web.api.schemas import Refusal
 from unbraid.web.guard import Guard
 from unbraid.web.printable import PrintableJSON
@@ -70,7 +70,7 @@ def create_app(
     app.state.inbox = as_inbox(store, llm, answers_from)
     app.state.slow_results = SlowResults(app.state.inbox)
     security = [Depends(_BEARER)] if token else []
-    for subject in (threads, messages, corrections, team, drafts, files):
+    for subject in (threads, messages, corrections, team, drafts, live, files):
         refused = {"model": Refusal, "description": "Refused, with the reason."}
         app.include_router(
             subject.router, prefix="/api", responses={"4XX": refused}, dependencies=security

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from unbraid.inbox.inbox import AmbiguousId
+from unbraid.inbox.replies import RepliesOff
 from unbraid.readers.choices import ChoiceNeeded
 from unbraid.store import NotFound, Taken
 from unbraid.web.templating import page
@@ -29,6 +30,8 @@ def refusal(request: Request, error: Exception) -> Response:
         status, detail = 422, f'{error.file}: {error.cause} Add "{error.option}".'
         more["choice"] = {"option": error.option, "formats": getattr(error, "formats", [])}
         more["choice"] |= vars(error)
+    elif isinstance(error, RepliesOff):
+        status, detail = 403, str(error)
     elif isinstance(error, AmbiguousId | Taken):
         status, detail = 409, str(error)
     else:

@@ -56,8 +56,8 @@ def conversation(
         has_llm=inbox.llm is not None,
         history=inbox.team.history(channel, id, _ACTIONS),
         people=inbox.team.people(),
-        reply_limit=None,
-        replies=[],
+        reply_limit=inbox.reply_limit(channel),
+        replies=inbox.replies(channel, thread),
     )
 
 

@@ -39,7 +39,7 @@ class Frame:
             "due": self.inbox.team.count_due(),
             "reader": self.reader,
             "last_action": self.inbox.last_action(self.reader.name),
-            "sources": [],
+            "sources": self.inbox.sources(),
             "filters": {},  # What stays when the reader chooses another channel.
         }
         return page(f"{view}.html", **shared | values)
