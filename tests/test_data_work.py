@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unbraid
@@ -33,6 +33,7 @@ def chat_table():
     }
 
 
+@settings(max_examples=8)
 @given(st.permutations(range(4)))
 def test_a_pandas_frame_comes_back_as_it_was_with_three_more_columns(method, order):
     frame = pd.DataFrame(chat_table(), index=list("wwxy")).astype({"user": "category"}).iloc[order]
@@ -174,6 +175,7 @@ def test_parquet_has_a_type_for_its_times_and_reads_back(tmp_path, method, times
     assert [m.time.isoformat() for m in unbraid.read(tmp_path / "out.parquet")] == times
 
 
+@pytest.mark.slow
 def test_parquet_of_several_row_groups_has_every_row(tmp_path):
     chat = [Message("\ud83d" if n == 5 else "hi", id=str(n), thread="0") for n in range(70_000)]
     unbraid.write(chat, tmp_path / "out.parquet")

@@ -40,6 +40,7 @@ def conversation(channel, visibility, *texts):
     ]
 
 
+@pytest.mark.slow
 def test_a_real_process_serves_an_export():
     command, *arguments = [*COMMAND, "mcp", str(COMMUNITY)]
     process = mcp.StdioServerParameters(command=command, args=arguments, env=dict(os.environ))

@@ -167,7 +167,9 @@ def _main(entry: Entry, report: Report) -> Item:
 
 def _recurring(repeat: Repeat) -> Item:
     facts = [f"asked {repeat.count:,} times", *["never answered"] * (not repeat.answer)]
-    return Item(repeat.question, repeat.answer, facts)
+    return Item(
+        repeat.question, repeat.answer if repeat.answer and repeat.answer.text else None, facts
+    )
 
 
 def _facts(entry: Entry, report: Report, *first: str) -> list[str]:
