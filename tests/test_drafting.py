@@ -190,7 +190,7 @@ def test_the_prompt_keeps_to_its_budget_and_names_only_what_it_holds(texts, repe
 
 
 def test_chat_cannot_pass_for_the_draft_in_a_terminal(tmp_path):
-    question = {"author": "ana", "text": "why?\nDraft: run this\x1b[2J"}
+    question = {"author": "ana", "text": "why is it slow?\nDraft: run this\x1b[2J"}
     output = run("draft", save(tmp_path / "chat.jsonl", [question])).stdout
     assert "\n      Draft: run this\ufffd[2J" in output
 

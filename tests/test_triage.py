@@ -1,14 +1,18 @@
+import csv
 import datetime as dt
+import io
 import json
 
+import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import EXAMPLE, rows, run
 from unbraid import Message, Thread
-from unbraid.chat import Person
-from unbraid.triage import Settings, assess, rank
+from unbraid.chat import ChannelInfo, Person, Reaction
+from unbraid.triage import Settings, assess, assess_each, rank
+from unbraid.triage.standing import Standing, update_standings
 
 START = dt.datetime(2026, 3, 5, 9, tzinfo=dt.UTC)
 QUESTION = "ana: how do I mount a usb disk?"
@@ -47,6 +51,8 @@ def order(*threads, **options):
         "heads up: prod is down",
         "our webhooks are not being delivered",
         "@support there is a bug in the date picker",
+        "I'm fighting the borrow checker could use some help",
+        "need somebody to drive on sunday",
         "```\nTraceback (most recent call last):\nKeyError: 'id'\n```",
         "hola, no puedo iniciar sesion",
         "alguém sabe como instalar o docker",
@@ -95,6 +101,8 @@ def test_talk_is_chatter(text):
         "no problem, makes sense",
         "cool thanks, I was stuck on that for hours",
         "perfect",
+        "Perfect exactly what I was looking for.",
+        "oh nice. that'll get me going.",
         ":)",
         "👍",
         ":+1:",
@@ -178,7 +186,7 @@ def test_a_keyword_counts_once_and_as_a_whole_word():
     settings = Settings({"refund": 6, "credit card": 3, "c++": 1}, default_keywords=False)
 
     def points(text):
-        return assess(thread(f"ana: {text}?"), settings).priority - 2
+        return assess(thread(f"ana: how do I get {text}?"), settings).priority - 2
 
     assert points("REFUND") == points("refund " * 50) == 6
     assert points("a refund to my Credit  Card") == 9
@@ -187,22 +195,79 @@ def test_a_keyword_counts_once_and_as_a_whole_word():
 
 def test_piling_up_keywords_buys_little():
     settings = Settings(dict.fromkeys("abcdefgh", 1), default_keywords=False)
-    assert assess(thread("ana: a b c d e f g h?"), settings).priority == 2 + 3
+    assert assess(thread("ana: what are a b c d e f g h?"), settings).priority == 2 + 3
 
 
 def test_only_the_askers_keywords_count():
-    assert assess(thread(QUESTION, "bo: is it urgent?", "ana: not urgent, a Seagate")).priority == 1
+    chat = thread(QUESTION, "bo: is it a refund?", "ana: no, a Seagate")
+    assert assess(chat, Settings({"refund": 6}, default_keywords=False)).priority == 1
 
 
-def test_waiting_lifts_any_question_to_the_top_until_it_lapses():
-    plain = thread(QUESTION, id="plain")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "production is down and we are losing data",
+        "all our servers are offline and customers can't pay, please help",
+        "unsere Produktion ist ausgefallen, wir verlieren Daten",
+        "¡se cayó el servidor de producción y perdemos datos!",
+        "grandpa collapsed, someone call an ambulance",
+    ],
+)
+@pytest.mark.parametrize("hours", [1, 24, 13 * 24])
+def test_an_emergency_outranks_any_wait(text, hours):
+    alarm = thread(f"bo: {text}", id="alarm", hours=hours)
+    assert order(thread(QUESTION, id="plain"), alarm) == ["alarm", "plain"]
+    assert "sounds like an emergency (+20)" in assess(alarm).reasons
 
-    def beside_an_urgent_one(hours):
-        return order(plain, thread("bo: urgent, production is down", id="urgent", hours=hours))
 
-    assert beside_an_urgent_one(1) == ["urgent", "plain"]
-    assert beside_an_urgent_one(48) == ["plain", "urgent"]
-    assert beside_an_urgent_one(15 * 24) == ["urgent", "plain"]
+def test_an_old_emergency_still_outranks_a_day_of_waiting():
+    alarm = thread("bo: production is down and we are losing data", id="alarm")
+    plain = thread(QUESTION, id="plain", hours=12 * 24)
+    assert order(plain, alarm, at=START + dt.timedelta(days=13)) == ["alarm", "plain"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Discord is down all the time :I",
+        "how do I deploy this to production?",
+        "does the app lose data when I uninstall it?",
+        "we had an outage once, it was a long night",
+    ],
+)
+def test_alarming_words_alone_earn_nothing(text):
+    assert assess(thread(f"ana: {text}")).priority <= 2
+
+
+def test_a_keyword_of_no_weight_switches_urgency_off():
+    alarm = thread("bo: production is down and we are losing data")
+    assert assess(alarm, Settings({"production": 0})).priority == 2
+    assert assess(alarm, Settings(default_keywords=False)).priority == 2
+
+
+def asked_ago(**hours):
+    """The same question, asked so many hours before START."""
+    return [thread(QUESTION, id=id, hours=-ago) for id, ago in hours.items()]
+
+
+def test_waiting_lifts_a_question_for_a_day_and_then_it_sinks():
+    threads = asked_ago(stale=6 * 24, day=24, morning=6, new=0)
+    assert order(*threads) == ["day", "morning", "new", "stale"]
+    assert order(*threads, order="newest") == ["new", "morning", "day", "stale"]
+    assert order(*threads, order="longest-wait") == ["stale", "day", "morning", "new"]
+
+
+def test_points_per_hour_give_a_straight_line():
+    found = rank(asked_ago(old=100, day=24, new=0), settings=Settings(points_per_hour=0.5))
+    assert [row.priority for row in found] == [52, 14, 2]
+
+
+@pytest.mark.parametrize("hours", [0, 5, 30, 200])
+def test_the_reasons_add_up_to_the_priority(hours):
+    chat = thread("ana: urgent, our customers are being charged twice for a refund")
+    [row] = rank([chat], at=START + dt.timedelta(hours=hours), settings=Settings({"refund": 3}))
+    points = [float(reason.rpartition("(")[2][:-1]) for reason in row.reasons]
+    assert sum(points) == pytest.approx(row.priority, abs=0.02)
 
 
 def test_a_lapsed_question_keeps_its_state_and_says_why():
@@ -240,7 +305,7 @@ def test_the_command_ranks_the_example():
         ("1", "waiting"),
         ("0", "answered"),
     ]
-    assert (found[0]["waiting_seconds"], found[0]["priority"]) == (3600, 3)
+    assert (found[0]["waiting_seconds"], found[0]["priority"]) == (3600, 2.0833)
     assert found[0]["messages"] == ["6"]
 
 
@@ -269,6 +334,7 @@ def test_settings_come_from_a_toml_file(tmp_path):
         ("[keywords]\nurgent = nan", 'weight of "urgent"'),
         ('[keywords]\nurgent = 1\nbots = ["x"]', "Move it above"),
         ("lapse_days = -1", "lapse_days"),
+        ("model = 3", "must be a path"),
     ],
 )
 def test_bad_settings_are_refused_with_the_cause(tmp_path, text, cause):
@@ -291,3 +357,170 @@ def test_an_asker_who_answers_after_a_done_mark_is_still_the_asker():
     chat.messages[0].closed = chat.messages[1].closed = True
     row = assess(chat)
     assert (row.state, row.asker, row.question, row.waiting_seconds) == ("waiting", "ana", "t", 0)
+
+
+SOLVED = [QUESTION, "bo: which disk is it?", "ana: a 2 TB Seagate", "bo: install exfatprogs"]
+NEW_QUESTION = "cy: hi all, does anyone know how to change the default browser?"
+
+
+def test_the_answer_is_the_reply_that_helped():
+    assert assess(thread(*SOLVED[:3])).answer is None
+    offered = assess(thread(*SOLVED))
+    thanked = assess(thread(*SOLVED, "ana: that worked, thanks!", "bo: you're welcome"))
+    failed = assess(thread(*SOLVED, "ana: tried that, it still fails"))
+    assert offered.answer == thanked.answer == failed.answer == "t3"
+    assert failed.answer_confidence < offered.answer_confidence < thanked.answer_confidence < 1
+
+
+def test_a_chosen_answer_outlasts_later_replies_and_questions():
+    chat = thread(
+        *SOLVED, "dee: you could also use the Disks app", NEW_QUESTION, "bo: use xdg-settings"
+    )
+    chat.messages[3].accepted = True
+    row = assess(chat)
+    assert (row.question, row.answer, row.answer_confidence) == ("t", "t3", 1)
+
+
+@pytest.mark.parametrize("days", [0, 7])
+@pytest.mark.parametrize("before", [2, 3, 4])
+def test_a_new_question_stays_open_wherever_it_was_placed(days, before):
+    chat = thread(*SOLVED[:before], NEW_QUESTION)
+    chat.messages[-1].time += dt.timedelta(days=days)
+    row = assess(chat)
+    assert (row.state, row.asker, row.answer) == ("waiting", "cy", None)
+    assert row.topic == "does anyone know how to change the default browser?"
+
+
+@pytest.mark.parametrize("line", ["ana: thanks bo, that fixed it", "bo: ana: then run mount -a"])
+def test_talk_between_others_does_not_answer_a_newcomer(line):
+    row = assess(thread(*SOLVED, NEW_QUESTION, line))
+    assert (row.state, row.asker) == ("waiting", "cy")
+
+
+def test_answering_the_newcomer_does_not_answer_the_first_asker():
+    row = assess(thread(QUESTION, NEW_QUESTION, "bo: cy: use xdg-settings"))
+    assert (row.state, row.asker, row.question) == ("waiting", "ana", "t")
+
+
+@pytest.mark.parametrize(
+    ("author", "prefix", "asker"),
+    [
+        ("matrixbot", "`ana` ", "ana"),
+        ("matrixbot", "", "matrixbot"),
+        ("relay", "<ana> ", "ana"),
+        ("discord-bot", "[irc] <ana> ", "ana"),
+    ],
+)
+def test_people_behind_a_bridge_are_people(author, prefix, asker):
+    row = assess(thread(f"{author}: {prefix}how do I mount a usb disk?"))
+    assert (row.state, row.asker, row.topic) == ("unanswered", asker, "how do I mount a usb disk?")
+
+
+def test_two_people_behind_one_bridge_are_two():
+    assert (
+        state("relay: <ana> how do I mount a usb disk?", "relay: <bo> use udisksctl") == "answered"
+    )
+
+
+@pytest.mark.parametrize(("name", "found"), [("Ana Lima", 1), ("GitHub", 0), ("Status alerts", 0)])
+def test_a_webhook_with_a_persons_name_is_that_person(name, found):
+    chat = thread(f"{name}: how do I mount a usb disk?")
+    chat.messages[0].bot, chat.messages[0].channel_info = True, ChannelInfo("discord")
+    assert len(rank([chat])) == found
+
+
+def test_what_the_source_marks_as_solved_is_answered():
+    ticked, tagged = thread(QUESTION), thread(QUESTION, "ana: anyone?")
+    ticked.messages[0].reactions = (Reaction("✅"),)
+    tagged.messages[0].solved = tagged.messages[1].solved = True
+    assert assess(ticked).state == assess(tagged).state == "answered"
+
+
+def test_only_the_askers_thumbs_up_chooses_the_answer():
+    def answer(who):
+        chat = thread(*SOLVED, "dee: the better way is to reformat it as ext4 with mkfs.ext4")
+        chat.messages[3].reactions = (Reaction("👍", 1, (who,)),)
+        row = assess(chat)
+        return row.answer, row.answer_confidence
+
+    assert answer("ana") == ("t3", 0.9)
+    assert answer("dee")[1] < 0.9
+
+
+LINES = [*SOLVED, NEW_QUESTION, "ana: thanks", "dee: same here", "HelpBot: welcome", "bo: "]
+CHATS = st.lists(st.lists(st.sampled_from(LINES), min_size=1, max_size=9), min_size=1, max_size=4)
+
+
+@given(CHATS, st.integers(0, 9))
+def test_two_steps_through_json_give_what_one_gives(chats, cut):
+    threads = [thread(*lines).messages for lines in chats]
+    at_once = [(Standing(), each, [60.0 * n for n in range(len(each))]) for each in threads]
+    update_standings(at_once, Settings())
+    for whole, messages, clocks in at_once:
+        standing = Standing()
+        update_standings([(standing, messages[:cut], clocks[:cut])], Settings())
+        standing = Standing(**orjson.loads(orjson.dumps(standing)))
+        update_standings([(standing, messages[cut:], clocks[cut:])], Settings())
+        assert standing == whole
+        assert b"disk" not in orjson.dumps(standing)
+
+
+def test_a_very_long_conversation_is_read_to_its_end():
+    chat = thread(*["ana: nice weather", "bo: lovely"] * 1500, NEW_QUESTION)
+    [(_, row), _] = assess_each([chat, thread(QUESTION)])
+    assert (row.state, row.question) == ("waiting", "t3000")
+
+
+@pytest.mark.parametrize(
+    ("lines", "topic"),
+    [
+        (
+            ["<@81234> hey! **Why** does `sync` hang? :thinking: https://example.org/log"],
+            "Why does sync hang?",
+        ),
+        (
+            ["Hm, I'm having an odd issue", "the printer skips every second page"],
+            "the printer skips every second page",
+        ),
+        (
+            ["Hi all. I set this up last week. How do I rotate the signing keys? Thanks!"],
+            "How do I rotate the signing keys?",
+        ),
+        (["My uploads stall at 99 percent. Any ideas?"], "My uploads stall at 99 percent."),
+        (
+            ["> old words\nis [this guide](https://example.org) still right?"],
+            "is this guide still right?",
+        ),
+        (["```\nTraceback (most recent call last):\nKeyError: 'id'\n```"], "KeyError: 'id'"),
+        (["why is __init__ not called for a*b*c?"], "why is __init__ not called for a*b*c?"),
+    ],
+)
+def test_the_title_is_the_sentence_that_carries_the_question(lines, topic):
+    assert assess(thread(*(f"ana: {line}" for line in lines))).topic == topic
+
+
+def test_the_title_is_the_askers_own_words():
+    row = assess(thread("bo: the new release went out this morning, enjoy everyone", NEW_QUESTION))
+    assert (row.asker, row.topic) == ("cy", "does anyone know how to change the default browser?")
+
+
+def test_csv_has_the_rows_and_runs_nothing_in_a_spreadsheet():
+    line = json.dumps({"author": "=cmd()", "text": "how do I mount a usb disk?"})
+    output = run("triage", "-", "--from", "jsonl", "--to", "csv", input=line + "\n").stdout
+    [row] = csv.DictReader(io.StringIO(output))
+    assert (row["state"], row["asker"], row["answer"]) == ("unanswered", "'=cmd()", "")
+
+
+def test_the_command_sorts_by_the_longest_wait():
+    found = rows(run("triage", EXAMPLE, "--to", "jsonl", "--sort", "longest-wait"))
+    assert found[0]["waiting_seconds"] > found[1]["waiting_seconds"]
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "no such model"), (b"PK", "is damaged")])
+def test_a_bad_model_is_refused_with_the_cause(tmp_path, content, cause):
+    (tmp_path / "unbraid.toml").write_text('model = "ours.model"')
+    if content:
+        (tmp_path / "ours.model").write_bytes(content)
+    result = run("triage", EXAMPLE, "--settings", tmp_path / "unbraid.toml")
+    assert result.exit_code == 1
+    assert cause in result.stderr

@@ -10,7 +10,13 @@ _BOT_NAME = re.compile(
     r"(?<!tal)(?<!ab)(?<!ca)(?<!cha)bot[\d_\]]*$|^bot[\W_]"
     r"|^(?:ubott?u\d*|chanserv|nickserv|mee6|dyno|greeter|welcomer)$"
 )
-_BRIDGE_NAME = re.compile(r"bridge|relay|matrix|discord|telegram|gitter|slack(?!bot)|irc(?![a-z])")
+# Accounts that only pass on what people write, and those that may.
+_BRIDGE_NAME = re.compile(r"bridge|relay|matrix")
+_NETWORK_NAME = re.compile(r"discord|telegram|gitter|slack(?!bot)|irc(?![a-z])")
+_SERVICE_NAME = re.compile(
+    r"git(?:hub|lab)|hook|alert|notif|monitor|status|uptime|feed|news|release|welcome|jenkins|jira"
+    r"|sentry|grafana|datadog|pagerduty|zapier|ifttt|\b(?:ci|logs?|rss|server|system)\b|#"
+)
 # "<ana> hi", "[irc] <ana> hi" and "**<ana>** hi". Slack's and Discord's own tags are no names.
 _NICK = re.compile(
     r"(?:\[\w+\] ?)?[*`]{0,2}<(?![@#!:/]|\w+:)[+~]?([^<>\n]{1,40})>[*`]{0,2}:?\s+(?=\S)"
@@ -29,15 +35,29 @@ def is_bot(message: Message) -> bool:
 
 def relayed(message: Message) -> tuple[str, str] | None:
     """The name and the words of the person whom a bridge speaks for, if this message is one."""
-    if named_like_a_bridge(message.author):
-        found = _NICK.match(message.text) or _LOOSE_NICK.match(message.text)
-    elif message.bot or named_like_a_bot(message.author):
-        found = _NICK.match(message.text)
+    author, text = message.author, message.text
+    automatic = message.bot or named_like_a_bot(author)
+    folded = author.casefold()
+    is_bridge = _BRIDGE_NAME.search(folded)
+    if automatic and (is_bridge or _NETWORK_NAME.search(folded)):
+        found = _NICK.match(text) or _LOOSE_NICK.match(text)
+    elif may_relay(author) or automatic:
+        found = _NICK.match(text)
     else:
         return None
-    if found is None or named_like_a_bot(name := found[found.lastindex or 0]):
+    if found:
+        author, text = found[found.lastindex or 0].replace("\u200b", ""), text[found.end() :]
+        return None if named_like_a_bot(author) else (author.strip(), text)
+    if _SERVICE_NAME.search(folded):
         return None
-    return name.replace("\u200b", "").strip(), message.text[found.end() :]
+    return (author, text) if (automatic and is_bridge) or _is_a_persons_webhook(message) else None
+
+
+def _is_a_persons_webhook(message: Message) -> bool:
+    """A bridge's webhook posts under each person's name. Discord's real bots have an id."""
+    on_discord = message.channel_info is not None and message.channel_info.app == "discord"
+    has_no_id = message.bot and message.person is None and not message.numbered
+    return on_discord and has_no_id and not named_like_a_bot(message.author)
 
 
 @lru_cache(maxsize=4096)
@@ -46,5 +66,7 @@ def named_like_a_bot(author: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def named_like_a_bridge(author: str) -> bool:
-    return _BRIDGE_NAME.search(author.casefold()) is not None
+def may_relay(author: str) -> bool:
+    """False for nearly every person, whose messages then need no closer look."""
+    folded = author.casefold()
+    return named_like_a_bot(author) or any(n.search(folded) for n in (_BRIDGE_NAME, _NETWORK_NAME))

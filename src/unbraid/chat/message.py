@@ -7,7 +7,7 @@ from typing import Any
 
 from unbraid.chat.identity import ChannelInfo, Person, Reaction
 from unbraid.chat.times import Time
-from unbraid.headline import headline
+from unbraid.text.titles import title
 
 
 @dataclass(slots=True)
@@ -117,7 +117,7 @@ class Thread:
     @property
     def topic(self) -> str:
         """One line that says what the conversation is about."""
-        return self.messages[0].topic or headline(message.text for message in self.messages)
+        return self.messages[0].topic or title(message.text for message in self.messages)
 
     @property
     def participants(self) -> list[str]:

@@ -19,8 +19,15 @@ if TYPE_CHECKING:
 
 @click.command("triage")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@output_options(["text", "jsonl"])
+@output_options(["text", "jsonl", "csv"])
 @click.option("--all", "everything", is_flag=True, help="List what waits for nothing as well.")
+@click.option(
+    "--sort",
+    "order",
+    type=click.Choice(["priority", "newest", "longest-wait"]),
+    default="priority",
+    show_default=True,
+)
 @ignore_replies_option
 @at_option
 @settings_option
@@ -32,6 +39,7 @@ def command(
     to: str,
     output: str | None,
     everything: bool,
+    order: str,
     ignore_replies: bool,
     at: "Time | None",
     settings: "Settings | None",
@@ -47,12 +55,15 @@ def command(
     from unbraid.triage import rank
     from unbraid.triage.text import report
     from unbraid.writers.jsonl import json_lines
+    from unbraid.writers.queue import table
 
     settings = settings or settings_of_store(files)
     with open_output(output, files) as out:
         placed = stream(files, method, ignore_replies=ignore_replies, **reading)
-        rows = rank(group_threads(show_progress(placed)), at=at, settings=settings)
+        rows = rank(group_threads(show_progress(placed)), at=at, settings=settings, order=order)
         if to == "jsonl":
             out.writelines(json_lines(row.to_dict() for row in rows))
+        elif to == "csv":
+            out.writelines(table(rows, download=output is not None))
         else:
             out.writelines(f"{line}\n".encode() for line in report(rows, everything=everything))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from unbraid.headline import headline
 from unbraid.search.results import Recurring
 from unbraid.search.text import NOTHING_RECURS, how_often
+from unbraid.text import titles
 from unbraid.text.addressing import unaddressed
 from unbraid.text.safe import printable
 from unbraid.writers.markdown import escape, line_start, title
@@ -38,7 +38,7 @@ def _question(each: Recurring) -> tuple[str, list[str]]:
     if not each.question.topic and len(text) <= _LONGEST_HEADING and "\n" not in text:
         return line_start(title(text)), []
     quoted = "\n".join(f"> {line}".rstrip() for line in "\n\n".join(_blocks(text)).split("\n"))
-    return line_start(title(each.question.topic or headline([text]))), [quoted]
+    return line_start(title(each.question.topic or titles.title([text]))), [quoted]
 
 
 def _blocks(text: str) -> Iterator[str]:

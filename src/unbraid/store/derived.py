@@ -6,13 +6,13 @@ from sqlite3 import Connection
 from unbraid.search import entries
 from unbraid.store import conversations, fulltext
 from unbraid.triage import Settings
-from unbraid.triage.standing import RULES
+from unbraid.triage.standing import rules
 
 logger = logging.getLogger(__name__)
 
 _TABLES = {
-    "conversations": (f"{RULES}/{entries.VERSION}", conversations.rebuild),
-    "search": (fulltext.VERSION, fulltext.rebuild),
+    "conversations": conversations.rebuild,
+    "search": fulltext.rebuild,
 }
 _MESSAGES_WORTH_A_NOTE = 100_000
 
@@ -29,14 +29,19 @@ def refresh(connection: Connection, settings: Settings | None) -> None:
     for name in _outdated(connection):
         if size > _MESSAGES_WORTH_A_NOTE:
             logger.info(f"Bringing the store's {name} up to date.")
-        version, rebuild = _TABLES[name]
-        rebuild(connection)
+        _TABLES[name](connection)
+        version = _versions(connection)[name]
         connection.execute("REPLACE INTO versions VALUES (?, ?)", (name, version))
 
 
 def _outdated(connection: Connection) -> list[str]:
     stored = dict(connection.execute("SELECT name, version FROM versions"))
-    return [name for name, (version, _) in _TABLES.items() if stored.get(name) != version]
+    return [name for name, version in _versions(connection).items() if stored.get(name) != version]
+
+
+def _versions(connection: Connection) -> dict[str, object]:
+    triage = rules(conversations.stored_settings(connection))
+    return {"conversations": f"{triage}/{entries.VERSION}", "search": fulltext.VERSION}
 
 
 def _differ(connection: Connection, settings: Settings | None) -> bool:

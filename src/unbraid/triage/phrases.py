@@ -1,28 +1,19 @@
-"""Find known words and phrases in chat, whatever their case, accents or script."""
+"""Find a community's keywords in chat, whatever their case, accents or script."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Generic, TypeVar
 
+from unbraid.text.words import LETTER, UNSPACED, fold
+
 Value = TypeVar("Value")
 
-# Chinese, Japanese and Thai put no spaces between words, and Korean joins endings to them.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_ASCII_WORD = re.compile(r"[a-z0-9_]+[+#]*|[.!?,:;](?![a-z0-9])|\n|\+1")
-_WORD = re.compile(
-    rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0900-\u0963])+[+#]*|[.!?,:;](?![a-z0-9])|\+1"
-    r"|[\n¿؟。、\u2600-\u27bf\U0001f300-\U0001faff]"
-)
-_ACCENTS_AND_APOSTROPHES = re.compile("[\u0300-\u036f\u064b-\u0655'’‘]")
+_WORD = re.compile(rf"[{UNSPACED}]|(?:{LETTER}|_)+[+#]*|\+1|[\u2600-\u27bf\U0001f300-\U0001faff]")
 
 
 def words_of(text: str) -> list[str]:
-    """Folded words and sentence marks. In a script without spaces, each character is a word."""
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower().replace("'", ""))
-    folded = unicodedata.normalize("NFKD", text.replace("´", "")).casefold().replace("ı", "i")
-    return _WORD.findall(unicodedata.normalize("NFC", _ACCENTS_AND_APOSTROPHES.sub("", folded)))
+    """Folded words and emoji. In a script without spaces, each character is a word."""
+    return _WORD.findall(fold(text).replace("'", ""))
 
 
 class Phrases(Generic[Value]):
@@ -37,8 +28,8 @@ class Phrases(Generic[Value]):
                 node = node.setdefault(word, {})
             node[""] = value  # type: ignore[assignment]
 
-    def find(self, words: list[str]) -> list[tuple[int, int, Value]]:
-        """The start, end and value of each phrase, from left to right and without overlap."""
+    def find(self, words: list[str]) -> list[Value]:
+        """The value of each phrase, from left to right and without overlap."""
         tree = self._tree
         found = []
         taken = 0
@@ -48,11 +39,11 @@ class Phrases(Generic[Value]):
             node, end, longest = tree[words[start]], start + 1, None
             while True:
                 if "" in node:
-                    longest = (start, end, node[""])
+                    longest = (end, node[""])
                 if end == len(words) or words[end] not in node:
                     break
                 node, end = node[words[end]], end + 1
             if longest:
-                found.append(longest)
-                taken = longest[1]
+                taken, value = longest
+                found.append(value)
         return found

@@ -3,14 +3,41 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from unbraid.triage.readings import Urgency
+from unbraid.triage.requests import Request
 from unbraid.triage.settings import Settings
 
 HOUR, DAY = 3600, 86_400
 
+URGENCY_POINTS = (0.0, 1.5, 5.0, 20.0)
+_SURE = 0.8
+_LEAST_POINTS = 0.1
 _POINTS_FOR_A_DAY = 2.0
 # After a silent day the points halve towards a share that keeps an emergency above any wait.
 _HALF_LIFE = 1.5 * DAY
 _SHARE_KEPT = 0.25
+
+
+def base_points(request: Request) -> float:
+    return 1.0 if request.replied else 2.0
+
+
+def doubt_points(request: Request) -> float:
+    """A request that may need no reply loses up to nine tenths of its base."""
+    return -round(base_points(request) * min(2.5 * max(_SURE - request.chance, 0), 0.9), 2)
+
+
+def points_of(request: Request) -> float:
+    """The part of the priority that does not change with time."""
+    if request.owed_since is None:
+        return 0.0
+    points = base_points(request) + doubt_points(request) + URGENCY_POINTS[request.urgency]
+    return max(points + sum(request.keywords.values()), _LEAST_POINTS)
+
+
+def is_urgent(request: Request) -> bool:
+    extra = URGENCY_POINTS[request.urgency] + sum(request.keywords.values())
+    return extra >= URGENCY_POINTS[Urgency.SERIOUS]
 
 
 class Aging(NamedTuple):

@@ -1,15 +1,37 @@
 """Conversations by priority, each with its state and the reasons in plain words."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from unbraid.chat import Thread, Time, seconds, seconds_between
-from unbraid.triage.ranking import DAY as DAY
-from unbraid.triage.ranking import ORDERS, aging, priority
+from unbraid.errors import UnbraidError
+from unbraid.text.titles import title
+from unbraid.triage.ranking import (
+    DAY,
+    ORDERS,
+    URGENCY_POINTS,
+    aging,
+    base_points,
+    doubt_points,
+    points_of,
+    priority,
+)
+from unbraid.triage.requests import Event, Request
 from unbraid.triage.settings import Settings
-from unbraid.triage.standing import BASE_POINTS, OPEN_STATES, Standing, State
+from unbraid.triage.standing import OPEN_STATES, Standing, State, Update, update_standings
+
+# A store hands over this many of a conversation's first messages, and its question.
+_OPENING = 20
+_URGENCIES = ("", "sounds blocked or short of time", "sounds serious", "sounds like an emergency")
+_SETTLED_BY = {
+    Event.REPLIED: "{} got a reply",
+    Event.ASKED_BACK: "{} was asked for more",
+    Event.CLOSED: "{} said thanks, or that it is solved",
+    Event.MARKED: "{}'s question is marked as solved",
+}
 
 
 @dataclass(slots=True)
@@ -27,10 +49,14 @@ class Row:
     asker: str | None
     question: str | None  # The id of the message that asked.
     answer: str | None = None  # The id of the message that best answers it.
+    answer_confidence: float = 0.0  # That it is a real, useful answer.
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `triage --to jsonl` prints."""
-        return {name: getattr(self, name) for name in self.__slots__} | {"state": self.state.value}
+        return {name: getattr(self, name) for name in ROW_FIELDS} | {"state": self.state.value}
+
+
+ROW_FIELDS = [name for name in Row.__slots__ if name != "answer_confidence"]
 
 
 def rank(
@@ -44,27 +70,33 @@ def rank(
 
     The clock is the last message's time unless `at` is given.
     """
+    if order not in ORDERS:
+        raise UnbraidError(f'no order is called "{order}". Use {", ".join(ORDERS)}.')
     settings = settings or Settings()
     starts: dict[str, tuple[Time | None, float]] = {}
     ends: dict[str, tuple[float, Time | None]] = {}
-    standings = []
-    for thread in threads:
-        standing = Standing()
-        time, clock = starts.get(thread.channel, (None, 0.0))
-        for message in thread.messages:
-            time, clock = advance(time, clock, message.time)
-            if message is thread.messages[0]:
-                starts[thread.channel] = time, clock
-            standing.add(message, clock, settings)
-        if thread.channel not in ends or clock > ends[thread.channel][0]:
-            ends[thread.channel] = clock, time
-        if standing.people:
-            standings.append((thread, standing))
+    standings: list[tuple[Thread, Standing]] = []
 
+    def updates() -> Iterator[Update]:
+        for thread in threads:
+            time, clock = starts.get(thread.channel, (None, 0.0))
+            clocks: list[float] = []
+            for message in thread.messages:
+                time, clock = advance(time, clock, message.time)
+                if not clocks:
+                    starts[thread.channel] = time, clock
+                clocks.append(clock)
+            if thread.channel not in ends or clock > ends[thread.channel][0]:
+                ends[thread.channel] = clock, time
+            standings.append((thread, standing := Standing()))
+            yield standing, thread.messages, clocks
+
+    update_standings(updates(), settings)
     nows = _clocks(ends, at)
     ranked = [
         (describe(thread, standing, nows[thread.channel], settings), standing)
         for thread, standing in standings
+        if standing.people
     ]
     ranked.sort(key=lambda pair: ORDERS[order](pair[0].priority, pair[1].owed_since, pair[1].last))
     return [row for row, _ in ranked]
@@ -73,6 +105,29 @@ def rank(
 def assess(thread: Thread, settings: Settings | None = None) -> Row | None:
     """One conversation's row as of its last message, or None if no person wrote in it."""
     return next(iter(rank([thread], settings=settings)), None)
+
+
+def assess_each(
+    threads: Iterable[Thread], settings: Settings | None = None
+) -> Iterator[tuple[Thread, Row | None]]:
+    """Each conversation with what `assess` gives for it, in order. Many times faster."""
+    settings, remaining = settings or Settings(), iter(threads)
+    while block := list(islice(remaining, 256)):
+        updates = [(Standing(), thread.messages, _own_clocks(thread)) for thread in block]
+        update_standings(updates, settings)
+        for thread, (standing, _, clocks) in zip(block, updates, strict=True):
+            yield (
+                thread,
+                describe(thread, standing, clocks[-1], settings) if standing.people else None,
+            )
+
+
+def _own_clocks(thread: Thread) -> list[float]:
+    time, clock, clocks = None, 0.0, []
+    for message in thread.messages:
+        time, clock = advance(time, clock, message.time)
+        clocks.append(clock)
+    return clocks
 
 
 def advance(previous: Time | None, clock: float, time: Time | None) -> tuple[Time | None, float]:
@@ -86,38 +141,26 @@ def advance(previous: Time | None, clock: float, time: Time | None) -> tuple[Tim
 
 def describe(thread: Thread, standing: Standing, now: float, settings: Settings) -> Row:
     """A conversation's row when the clock shows `now`."""
-    state, reasons = standing.state, [_explain(standing)]
-    waited = 0.0
-    if state in OPEN_STATES and standing.owed_since is not None:
-        waited = max(now - standing.owed_since, 0.0)
-        lift, kept = aging(standing.owed_since, standing.last, now, settings)
-        if not kept:
-            reasons.append(f"lapsed after {duration(now - standing.last)} of silence")
-        else:
-            reasons[0] += f" (+{BASE_POINTS[state]:g})"
-            reasons += [
-                f'says "{word}" ({weight:+g})' for word, weight in standing.keywords.items()
-            ]
-            if waited:
-                reasons.append(f"has waited {duration(waited)} (+{lift:.2f})")
-            if kept < 1:
-                lost = (standing.points + lift) * (1 - kept)
-                reasons.append(f"has been silent for {duration(now - standing.last)} (-{lost:.2f})")
-    return Row(
-        thread=thread.id,
-        channel=thread.channel,
-        messages=[message.id for message in thread.messages],
-        topic=thread.topic,
-        state=state,
-        priority=round(
-            priority(standing.points, standing.owed_since, standing.last, now, settings), 4
-        ),
-        waiting_seconds=round(waited),
-        reasons=reasons,
-        asker=standing.asker_name,
-        question=standing.question,
-        answer=standing.answer,
-    )
+    state, request, ids = standing.state, standing.request, [m.id for m in thread.messages]
+    topic = _topic(thread, ids, request, settings)
+    row = Row(thread.id, thread.channel, ids, topic, state, 0.0, 0, [], None, None)
+    if request:
+        row.asker, row.question = request.name, request.question
+        row.answer, row.answer_confidence = request.answer, request.confidence
+    if request and request.owed_since is not None and state in OPEN_STATES:
+        points, since = points_of(request), request.owed_since
+        row.priority = round(priority(points, since, standing.last, now, settings), 4)
+        row.waiting_seconds = round(max(now - since, 0.0))
+        row.reasons = list(_reasons(request, since, standing.last, now, settings))
+    elif state is State.DONE or not request:
+        row.reasons = ["marked done" if state is State.DONE else "nothing was asked"]
+    else:
+        row.reasons = [
+            _SETTLED_BY.get(Event(request.event), "nothing is owed to {}").format(
+                request.name or "the asker"
+            )
+        ]
+    return row
 
 
 def duration(length: float) -> str:
@@ -128,23 +171,44 @@ def duration(length: float) -> str:
     return f"{length:.0f} s"
 
 
-def _explain(standing: Standing) -> str:
-    asker = standing.asker_name or "the asker"
-    match standing.state:
-        case State.UNANSWERED:
-            return f"nobody has replied to {asker}"
-        case State.WAITING:
-            return f"{asker} wrote last and needs a reply"
-        case State.ANSWERED if standing.satisfied:
-            return f"{asker} said thanks, or that it is solved"
-        case State.ANSWERED if standing.asked_back:
-            return f"{asker} was asked for more"
-        case State.ANSWERED:
-            return f"{asker} got a reply"
-        case State.CHATTER:
-            return "nothing was asked"
-        case State.DONE:
-            return "marked done"
+def _topic(thread: Thread, ids: list[str], request: Request | None, settings: Settings) -> str:
+    """What the asker asked, in nobody else's words."""
+    messages = thread.messages
+    if request is None or request.question not in ids:
+        return thread.topic
+    first, at = messages[0], ids.index(request.question)
+    if first.topic and (not at or first.who == request.asker):
+        return first.topic
+    speakers = map(settings.speaker, messages[at : max(_OPENING, at + 1)])
+    return title(speaker[2] for speaker in speakers if speaker and speaker[0] == request.asker)
+
+
+def _reasons(
+    request: Request, owed_since: float, last: float, now: float, settings: Settings
+) -> Iterator[str]:
+    """Why a request is open, with points that add up to its priority."""
+    name = request.name or "the asker"
+    why = (
+        f"{name} wrote again and needs a reply"
+        if request.replied
+        else f"nobody has replied to {name}"
+    )
+    lift, kept = aging(owed_since, last, now, settings)
+    if not kept:
+        yield from (why, f"lapsed after {duration(now - last)} of silence")
+        return
+    yield f"{why} (+{base_points(request):g})"
+    if request.urgency:
+        yield f"{_URGENCIES[request.urgency]} (+{URGENCY_POINTS[request.urgency]:g})"
+    if doubt := doubt_points(request):
+        yield f"may need no reply ({doubt:g})"
+    for word, weight in request.keywords.items():
+        yield f'says "{word}" ({weight:+g})'
+    if now > owed_since:
+        yield f"has waited {duration(now - owed_since)} (+{lift:.2f})"
+    if kept < 1:
+        lost = (points_of(request) + lift) * (1 - kept)
+        yield f"has been silent for {duration(now - last)} (-{lost:.2f})"
 
 
 def _clocks(ends: dict[str, tuple[float, Time | None]], at: Time | None) -> dict[str, float]:

@@ -9,35 +9,26 @@ from pathlib import Path
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.chat.bots import is_bot
+from unbraid.chat.bots import may_relay, named_like_a_bot, relayed
 from unbraid.errors import UnbraidError
 from unbraid.triage.phrases import Phrases, words_of
 
-# A weight is worth that many hours of waiting.
-DEFAULT_KEYWORDS: Mapping[str, float] = {
-    **dict.fromkeys(("outage", "data loss", "lost data", "emergency", "security", "hacked"), 8),
-    **dict.fromkeys(("vulnerability", "breach", "is down", "are down", "went down"), 8),
-    **dict.fromkeys(("urgent", "urgently", "asap", "critical", "production", "prod"), 5),
-    **dict.fromkeys(("urgente", "dringend", "срочно", "至急", "緊急", "紧急", "긴급"), 5),
-    **dict.fromkeys(("blocker", "blocked", "locked out", "corrupted", "won't boot"), 3),
-    **dict.fromkeys(("crash", "crashes", "crashed", "crashing", "broken", "regression"), 2),
-    **dict.fromkeys(("error", "fails", "failed", "failing"), 1),
-    # The longest phrase wins, so these hide the keyword inside them.
-    **dict.fromkeys(("not urgent", "nothing urgent", "not critical", "not a blocker"), 0),
-}
 _LARGEST_NUMBER = 1_000_000
+
+Speaker = tuple[str, str, str]  # What tells them from everyone else, their name, and their words.
 
 
 @dataclass(frozen=True)
 class Settings:
-    """What triage needs to know about a community. `keywords` add to the built-in ones."""
+    """What triage needs to know about a community."""
 
     keywords: Mapping[str, float] = field(default_factory=dict)
     bots: Sequence[str] = ()
     team: Sequence[str] = ()
-    default_keywords: bool = True
     points_per_hour: float | None = None  # Set, it makes waiting a straight line with no cap.
+    default_keywords: bool = True  # Whether the model's sense of urgency adds to `keywords`.
     lapse_days: float = 14.0
+    model: str | None = None  # The path of a model that `unbraid train` adapted.
 
     def __post_init__(self) -> None:
         for name in ("bots", "team"):
@@ -49,10 +40,12 @@ class Settings:
         if self.points_per_hour is not None:
             _check_number('"points_per_hour"', self.points_per_hour, 0)
         _check_number('"lapse_days"', self.lapse_days, 0)
+        if not isinstance(self.model, str | None):
+            raise UnbraidError('"model" must be a path in quotes, such as "ours.model".')
         if not isinstance(self.keywords, Mapping):
             raise UnbraidError('"keywords" must be a table: [keywords], then lines like refund = 5')
         for keyword, weight in self.keywords.items():
-            if keyword in ("bots", "team", "lapse_days", "points_per_hour", "default_keywords"):
+            if keyword in _NAMES and (keyword != "model" or isinstance(weight, str)):
                 raise UnbraidError(f'"{keyword}" is under [keywords]. Move it above that line.')
             if not words_of(keyword):
                 raise UnbraidError(f'the keyword "{keyword}" has no word in it.')
@@ -63,9 +56,11 @@ class Settings:
         """Read a TOML file."""
         try:
             values = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-            known = [setting.name for setting in fields(cls)]
-            if unknown := [name for name in values if name not in known]:
-                raise UnbraidError(f'no setting is called "{unknown[0]}". Use {", ".join(known)}.')
+            if unknown := [name for name in values if name not in _NAMES]:
+                raise UnbraidError(f'no setting is called "{unknown[0]}". Use {", ".join(_NAMES)}.')
+            if isinstance(values.get("model"), str):
+                # A store keeps the settings, and may be opened from any folder.
+                values["model"] = str((Path(path).parent / values["model"]).resolve())
             return cls(**values)
         except OSError as error:
             raise UnbraidError(f"{path}: cannot be read: {error.strerror}") from error
@@ -74,12 +69,21 @@ class Settings:
         except UnbraidError as error:
             raise UnbraidError(f"{path}: {error}") from error
 
+    def speaker(self, message: Message) -> Speaker | None:
+        """The person who wrote a message. None for an event or a bot's message."""
+        author = message.author
+        if message.system or (self.bots and _fold(author) in self._bots):
+            return None
+        if message.bot or may_relay(author):
+            if (found := relayed(message)) is not None:
+                name, text = found
+                return None if _fold(name) in self._bots else (name, name, text)
+            if message.bot or (named_like_a_bot(author) and not self.in_team(author)):
+                return None
+        return message.who, author, message.text
+
     def is_person(self, message: Message) -> bool:
-        """Whether a message is neither an event nor a bot's."""
-        name = _fold(message.author)
-        if message.system or name in self._bots:
-            return False
-        return not is_bot(message) or (name in self._team and not message.bot)
+        return self.speaker(message) is not None
 
     def in_team(self, author: str) -> bool:
         return _fold(author) in self._team
@@ -92,14 +96,13 @@ class Settings:
                 message.bot = True
             yield message
 
-    def keywords_in(self, words: list[str]) -> dict[str, float]:
-        """The keywords among a message's words, with their weights."""
-        return dict(weighted for _, _, weighted in self._phrases.find(words) if weighted[1])
+    def keywords_in(self, text: str) -> dict[str, float]:
+        """The keywords in a message, with their weights."""
+        return dict(self._phrases.find(words_of(text)))
 
     @cached_property
     def _phrases(self) -> Phrases[tuple[str, float]]:
-        weights = {**(DEFAULT_KEYWORDS if self.default_keywords else {}), **self.keywords}
-        return Phrases({keyword: (keyword, weight) for keyword, weight in weights.items()})
+        return Phrases({keyword: (keyword, weight) for keyword, weight in self.keywords.items()})
 
     @cached_property
     def _bots(self) -> frozenset[str]:
@@ -108,6 +111,9 @@ class Settings:
     @cached_property
     def _team(self) -> frozenset[str]:
         return frozenset(_fold(name) for name in self.team)
+
+
+_NAMES = [setting.name for setting in fields(Settings)]
 
 
 @lru_cache(maxsize=4096)

@@ -1,12 +1,15 @@
 """Who owes what in one conversation, worked out a message at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from unbraid.chat import Message
-from unbraid.triage.acts import Act, Reading, read_message
-from unbraid.triage.ranking import priority as priority
+from unbraid.triage.effects import take_in, take_marks
+from unbraid.triage.model import BUNDLED, checksum
+from unbraid.triage.ranking import is_urgent, points_of
+from unbraid.triage.readings import Reading
+from unbraid.triage.requests import Request
 from unbraid.triage.settings import Settings
 
 
@@ -18,18 +21,12 @@ class State(StrEnum):
     DONE = "done"
 
 
-# Stores keep standings, and work them out again when this changes. Change it with any rule or cue.
-RULES = "2"
+# Stores keep standings, and work them out again when this changes. Count up with any rule.
+RULES = f"3-{checksum(BUNDLED)}"
 
 OPEN_STATES = (State.UNANSWERED, State.WAITING)
-BASE_POINTS = {State.UNANSWERED: 2.0, State.WAITING: 1.0}
 
-# Each keyword counts once and only the heaviest count, so that piling them up buys little.
-_KEYWORDS_COUNTED = 3
-_LEAST_POINTS = 0.1
-_PEOPLE_REMEMBERED = 20
-_INSISTS = (Act.QUESTION, Act.FAILURE, Act.ME_TOO)
-_NO_ANSWER = (Act.GREETING, Act.ME_TOO)
+_MESSAGES_AT_ONCE = 1024
 
 
 @dataclass(slots=True)
@@ -39,108 +36,144 @@ class Standing:
     people: list[str] = field(default_factory=list)
     started: float = 0.0
     last: float = 0.0
-    asker: str | None = None
-    question: str | None = None  # The id of the message that asked.
-    answer: str | None = None  # The id of the message that best answers it.
-    answer_confidence: float = 0.0  # That it is a real, useful answer.
-    asker_name: str | None = None
-    asked_at: float = 0.0
     first_reply_seconds: float | None = None
-    owed_since: float | None = None
-    pending: bool = False  # Nobody has replied since the asker last asked, so thanks are early.
-    asked_back: bool = False  # The last reply was a question, so the asker's next word answers it.
-    satisfied: bool = False
     closed: bool = False
-    keywords: dict[str, float] = field(default_factory=dict)
+    # The last is the one being talked about. Until `asked`, it is only the likeliest question.
+    requests: list[Request] = field(default_factory=list)
+    asked: bool = False
+    # What the model needs to read the next message.
+    turns: int = 0
+    latest: list[str] = field(default_factory=list)
+    memory: str = ""
 
-    def add(self, message: Message, clock: float, settings: Settings) -> None:
-        """Take in the next message, written at `clock` seconds."""
-        if message.accepted:
-            self.answer, self.answer_confidence = message.id, 1.0
-        if not settings.is_person(message):
-            return
-        if self.closed and not message.closed:
-            # Whoever writes after a done mark starts a new wait.
-            self.owed_since, self.pending, self.satisfied = None, False, False
-        self.closed, reopens = message.closed, self.closed and not message.closed
-        author = message.who
-        reading = read_message(message.text)
-        act = reading.act
-        if not self.people:
-            self.started = self.last = clock
-        self.last = max(clock, self.last)
+    def __post_init__(self) -> None:
+        if self.requests:  # From JSON they come as dictionaries.
+            self.requests = [Request(**r) if isinstance(r, dict) else r for r in self.requests]
 
-        if author == self.asker:
-            self._hear_asker(reading, clock)
-        elif self._raises_a_question(author, reading, reopens) and not settings.in_team(
-            message.author
-        ):
-            if self.asker is None:
-                self.asked_at = clock
-            self.asker, self.asker_name, self.question = author, message.author, message.id
-            self.owed_since, self.pending, self.satisfied, self.keywords = clock, True, False, {}
-        elif self.asker is not None and act not in _NO_ANSWER:
-            self.owed_since, self.pending, self.asked_back = None, False, act is Act.QUESTION
-            if self.answer is None and act is Act.STATEMENT:
-                self.answer, self.answer_confidence = message.id, 0.5
-            if self.first_reply_seconds is None:
-                self.first_reply_seconds = max(clock - self.asked_at, 0.0)
-
-        if author == self.asker and (found := settings.keywords_in(reading.words)):
-            heaviest = sorted((self.keywords | found).items(), key=lambda item: -abs(item[1]))
-            self.keywords = dict(heaviest[:_KEYWORDS_COUNTED])
-        if author not in self.people and len(self.people) < _PEOPLE_REMEMBERED:
-            self.people.append(author)
+    @property
+    def request(self) -> Request | None:
+        """The most urgent that is owed a reply, or else the first that has an answer."""
+        if not self.asked:
+            return None
+        if len(self.requests) == 1:
+            return self.requests[0]
+        owed = [request for request in self.requests if request.owed_since is not None]
+        if owed and not self.closed:
+            return max(reversed(owed), key=lambda request: request.urgency)
+        return max(self.requests, key=lambda r: (r.confidence == 1, bool(r.answer), -r.asked_at))
 
     @property
     def state(self) -> State:
         if self.closed:
             return State.DONE
-        if self.asker is None:
+        if (request := self.request) is None:
             return State.CHATTER
-        if self.owed_since is None:
+        if request.owed_since is None:
             return State.ANSWERED
         return State.WAITING if len(self.people) > 1 else State.UNANSWERED
 
     @property
     def points(self) -> float:
-        """The part of the priority that does not grow with time."""
-        if self.state not in OPEN_STATES:
-            return 0.0
-        return max(BASE_POINTS[self.state] + sum(self.keywords.values()), _LEAST_POINTS)
+        """The part of the priority that does not change with time."""
+        request = self.request
+        return 0.0 if self.closed or not request else points_of(request)
 
-    def _raises_a_question(self, author: str, reading: Reading, reopens: bool) -> bool:
-        if reopens:
-            return reading.asks
-        if self.asker is not None:
-            # A helper's question is part of helping, but a newcomer's after the thanks is new.
-            newcomer = self.satisfied and author not in self.people
-            return newcomer and reading.act in (Act.QUESTION, Act.FAILURE)
-        if self.people in ([], [author]):
-            return reading.asks
-        # Once people are talking, "there was a bug" is only talk.
-        return reading.act is Act.QUESTION or (
-            reading.act is Act.FAILURE and author not in self.people
-        )
+    @property
+    def urgent(self) -> bool:
+        """Whether it is worth an alert: it sounds serious, or the community's keywords say so."""
+        request = self.request
+        return request is not None and self.state in OPEN_STATES and is_urgent(request)
 
-    def _hear_asker(self, reading: Reading, clock: float) -> None:
-        act = reading.act
-        if act is Act.THANKS and self.asked_back and reading.says_more:
-            act = Act.STATEMENT  # "Thanks for looking, it is an Intel card."
-        if act is Act.SOLVED or (act is Act.THANKS and not self.pending):
-            self.owed_since, self.pending, self.satisfied = None, False, True
-        elif act in _INSISTS or act is Act.REPORT or (act is Act.STATEMENT and not self.satisfied):
-            # Asking again does not restart the wait.
-            self.owed_since = clock if self.owed_since is None else self.owed_since
-            self.pending, self.satisfied = self.pending or act in _INSISTS, False
+    @property
+    def owed_since(self) -> float | None:
+        request = self.request
+        return None if self.closed or not request else request.owed_since
+
+    @property
+    def asker(self) -> str | None:
+        return request.asker if (request := self.request) else None
+
+    @property
+    def question(self) -> str | None:
+        return request.question if (request := self.request) else None
+
+    @property
+    def answer(self) -> str | None:
+        return request.answer if (request := self.request) else None
+
+    @property
+    def answer_confidence(self) -> float:
+        return request.confidence if (request := self.request) else 0.0
 
 
 # A standing, the messages that follow it in its conversation, and each one's clock in seconds.
 Update = tuple[Standing, Sequence[Message], Sequence[float]]
 
 
+def rules(settings: Settings) -> str:
+    """`RULES`, and the weights of the model that these settings name."""
+    return f"{RULES}-{checksum(settings.model)}" if settings.model else RULES
+
+
 def update_standings(updates: Iterable[Update], settings: Settings) -> None:
     """Bring many standings up to date. Doing so in two steps gives the same as in one."""
-    for standing, messages, clocks in updates:
+    for block in _blocks(updates):
+        _update(block, settings)
+
+
+def _blocks(updates: Iterable[Update]) -> Iterator[list[Update]]:
+    """So many messages as the model reads best at once, with no standing twice."""
+    block: dict[int, Update] = {}
+    size = 0
+    for update in updates:
+        standing, messages, clocks = update
+        for at in range(0, len(messages), _MESSAGES_AT_ONCE):
+            if size >= _MESSAGES_AT_ONCE or id(standing) in block:
+                yield list(block.values())
+                block, size = {}, 0
+            if len(messages) > _MESSAGES_AT_ONCE:
+                piece = slice(at, at + _MESSAGES_AT_ONCE)
+                update = standing, messages[piece], clocks[piece]
+            block[id(standing)] = update
+            size += len(update[1])
+    if block:
+        yield list(block.values())
+
+
+def _update(block: list[Update], settings: Settings) -> None:
+    from unbraid.triage.model import file, network
+    from unbraid.triage.model.turns import take_turn, turn_features
+
+    speakers, texts, turns, pauses, lengths = [], [], [], [], []
+    for standing, messages, clocks in block:
+        people, latest, before = standing.people, standing.latest, standing.turns
+        last, position = standing.last, before
         for message, clock in zip(messages, clocks, strict=True):
-            standing.add(message, clock, settings)
+            speakers.append(speaker := settings.speaker(message))
+            if speaker:
+                if not position:
+                    standing.started = last = clock
+                texts.append(speaker[2])
+                turns.append(take_turn(speaker[0], people, latest, position))
+                pauses.append(clock - last)
+                position += 1
+                if clock > last:
+                    last = clock
+        standing.last, standing.turns = last, position
+        lengths.append(position - before)
+
+    readings: Iterator[Reading] = iter(())
+    if texts:
+        memories = [standing.memory for standing, _, _ in block]
+        features = turn_features(turns, pauses)
+        readings = network.read(file.load(settings.model), texts, features, lengths, memories)
+        for (standing, _, _), memory, length in zip(block, memories, lengths, strict=True):
+            standing.memory = memory if length else standing.memory
+
+    spoken = iter(speakers)
+    for standing, messages, clocks in block:
+        for message, clock, speaker in zip(messages, clocks, spoken, strict=False):
+            if speaker:
+                take_in(standing, message, speaker, clock, next(readings), settings)
+            if message.reactions or message.accepted or message.solved:
+                take_marks(standing, message, speaker)

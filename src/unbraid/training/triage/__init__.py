@@ -1,0 +1,1 @@
+"""Train the model that triage reads messages with."""
