@@ -1,9 +1,7 @@
 import gzip
 import json
 import os
-import pty
 import random
-import resource
 import shutil
 import signal
 import time
@@ -263,7 +261,7 @@ def test_a_lone_message_is_printed_and_readable_at_once(db):
 @pytest.mark.slow
 def test_a_terminal_shows_the_queue(log):
     log.write_text("[09:00] <ana> why does [bold]this\x1b[31m fail?\n")
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with started([*COMMAND, "watch", log], stdout=terminal, env=environment) as process:
         os.close(terminal)
@@ -282,6 +280,7 @@ def test_a_terminal_shows_the_queue(log):
 
 @pytest.mark.slow
 def test_a_full_disk_is_reported_and_nothing_printed_is_lost(log, db):
+    resource = pytest.importorskip("resource")
     log.write_text(irc_log(9000))
 
     def limit_file_size():

@@ -165,7 +165,7 @@ def test_a_log_replayed_through_a_server_restart_can_be_triaged_and_answered(ser
                 server.send(nick, f"PRIVMSG #help :{text}".encode())
             wait_until(lambda: len(said()) == stop)
 
-        wait_until(lambda: watch.has_noted("Joined #help on"))
+        wait_until(lambda: watch.has_noted("Joined #help."))
         replay(0, len(lines) // 2)
         server.stop()
         wait_until(lambda: watch.has_noted("cannot connect"))

@@ -247,10 +247,9 @@ def test_matrix_edits_threads_and_a_burst(open_community, following, inbox, monk
         eventually(lambda: texts(inbox), ["as edited"])
         matrix.delete(edit)
         eventually(lambda: texts(inbox), ["as first written"])
-        matrix.cable.plugged_in = False
-        matrix.cable.cut()
-        burst = [matrix.say("bo", str(number), thread=root) for number in range(7)]
-        matrix.cable.plugged_in = True
+        with inbox.database.writing():  # It falls behind, and its next sync has a gap.
+            matrix.react(root, "bo")
+            burst = [matrix.say("bo", str(number), thread=root) for number in range(9)]
         eventually(lambda: list(stored(inbox)), [root, *burst])
         inbox.send_reply("help", burst[0], "in the thread", key="k", wait=60)
     assert matrix.posts[0]["m.relates_to"].items() >= {("rel_type", "m.thread"), ("event_id", root)}

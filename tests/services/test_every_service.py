@@ -192,7 +192,7 @@ def test_a_reply_cannot_ping_everyone(community, following, inbox):
         "zulip": lambda: "@*" not in post["content"],
         "telegram": lambda: "parse_mode" not in post,
         "matrix": lambda: post["m.mentions"] == {"user_ids": ["@ana:localhost"]},
-        "irc": lambda: community.posts[1].endswith("#help :PRIVMSG #other : ACTION x"),
+        "irc": lambda: community.posts[1].endswith(" :PRIVMSG #other : ACTION x"),
     }[community.app]()
 
 

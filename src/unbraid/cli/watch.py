@@ -15,6 +15,7 @@ from unbraid.cli.live_options import LiveOptions, live_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from unbraid.live import Watch
@@ -40,7 +41,7 @@ def command(
     sources: tuple[str, ...],
     to: str | None,
     live: LiveOptions,
-    reading: dict[str, Any],
+    reading: ReadOptions,
     **options: Any,
 ) -> None:
     """Follow chat services, growing logs or standard input.

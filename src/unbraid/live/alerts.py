@@ -26,10 +26,10 @@ from unbraid.triage.ranking import HOUR
 _POLL_SECONDS = 0.25
 _SECONDS_AFTER_A_REFUSAL = 300
 _SECONDS_TO_FINISH = 3
+_SECONDS_BETWEEN_LOOKS_AT_A_SNOOZE = 60
 # A bouncer or a pipe can deliver old messages as if they were new.
 _SECONDS_FRESH = 15 * 60
 _WIDEST_TIME_ZONE = 14 * HOUR
-_URGENT_POINTS = 5
 _BEHIND = (SourceState.CONNECTING, SourceState.READING, SourceState.RETRYING)
 
 
@@ -113,6 +113,7 @@ class Alerts:
                 next_look = time.time() + 1  # Its answer may be among what is not yet read.
             else:
                 self._send("overdue", key, numbers)
+                next_look = min(next_look, time.time() + _SECONDS_BETWEEN_LOOKS_AT_A_SNOOZE)
         if finished:
             with self._store.database.writing() as connection:
                 for statement in (
@@ -134,6 +135,8 @@ class Alerts:
             except NotFound:
                 return
             if not conversation.row or conversation.row.state not in OPEN_STATES:
+                return
+            if conversation.marks.snoozed:
                 return
             mark(True)
             try:
@@ -171,8 +174,7 @@ def _kinds_unsent(connection: Connection, key: int | None) -> tuple[set[str] | N
         "WHERE channel = ? AND thread = ?",
         (channel, thread),
     ).fetchone()
-    is_urgent = sum(conversations.unpack(packed).keywords.values()) >= _URGENT_POINTS
-    kinds = {"urgent"} if is_urgent and not urgent else set()
+    kinds = {"urgent"} if not urgent and conversations.unpack(packed).urgent else set()
     return kinds | (set() if overdue else {"overdue"}), channels.numbered(
         connection, channel
     ).info.app

@@ -7,41 +7,30 @@ JSON, so that the reader of exports converts them too.
 import asyncio
 import datetime as dt
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-import aiohttp
 import discord
 import orjson
-from discord.http import Route
 
 from unbraid.chat import ChannelInfo, Message, Reaction
 from unbraid.chat.changes import Change, Deleted, Reacted
 from unbraid.errors import UnbraidError
 from unbraid.inbox.sources import SourceState
 from unbraid.live.address import Address
+from unbraid.live.discord_api import TOKEN, Api, Forbidden, Gone, translated
 from unbraid.live.discord_server import Server, invitation
 from unbraid.live.history import CatchUp
 from unbraid.live.mirror import Mirror
 from unbraid.live.secrets import secret
-from unbraid.live.service import Service, Unanswered, network_fault, patiently, quieten, together
+from unbraid.live.service import Service, patiently, quieten, together
 from unbraid.readers.app_json import Record
 from unbraid.readers.people import emoji_of
-from unbraid.retrying import Transient, retry_after
+from unbraid.retrying import Transient
 from unbraid.store.channels import digest
+from unbraid.triage.effects import THANKS
 
-TOKEN = "UNBRAID_DISCORD_TOKEN"
-
-_WRONG_TOKEN = (
-    f"the token in {TOKEN} was refused. Copy a new one from the Developer Portal, under Bot, "
-    "Reset Token."
-)
-_NO_INTENT = (
-    "the bot may not read what messages say. In the Developer Portal, under Bot, switch on "
-    "Message Content Intent."
-)
 _PAGE = 100
 _THREAD_POINTER = 21
 _INVALID_SESSION = 9
@@ -51,9 +40,6 @@ _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE = 10003, 10008
 _FIRST_ID_TIME = dt.datetime(2015, 1, 1, tzinfo=dt.UTC).timestamp()
 # Discord resets a token that logs in 1,000 times in a day.
 _QUICK_LOGINS, _SECONDS_BETWEEN_LATER_LOGINS = 100, 120
-# Who reacted costs a request for each emoji, so history asks only about those that can say
-# "solved" or "thanks".
-_TELLING_EMOJI = frozenset("✅✔☑👍🙏❤🎉👌")
 
 
 class Discord(Service):
@@ -89,13 +75,13 @@ class Discord(Service):
         async def on_disconnect() -> None:
             events.put_nowait('{"t": "DISCONNECTED", "d": {}}')
 
-        self._client, self._mirror = client, mirror
+        self._client, self._api, self._mirror = client, Api(client), mirror
         try:
             async with client:
-                await self._request(client.login, self._token)
+                await translated(client.login, self._token)
                 self._logins += 1
                 await together(
-                    self._request(client.connect, reconnect=False), self._mirror_server(events)
+                    translated(client.connect, reconnect=False), self._mirror_server(events)
                 )
         except Transient as fault:
             if self._logins > _QUICK_LOGINS:
@@ -112,7 +98,9 @@ class Discord(Service):
         if not await self._find(place):
             raise UnbraidError("its thread has been deleted, or the bot cannot see it")
         try:
-            record = await self._call("POST", "/channels/{channel_id}/messages", place, json=body)
+            record = await self._api.call(
+                "POST", "/channels/{channel_id}/messages", place, json=body
+            )
         except Forbidden as error:
             link = invitation(self._client.application_id, self._address.place, replies=True)
             raise UnbraidError(f"the bot may not post there ({error}). Open {link}") from None
@@ -133,7 +121,7 @@ class Discord(Service):
 
     async def is_deleted(self, message: Message) -> bool:
         try:
-            await self._get(f"messages/{message.id}", _place_of(message))
+            await self._api.get(f"messages/{message.id}", _place_of(message))
         except Gone as error:
             return error.code in (_UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE)
         except Forbidden:
@@ -156,7 +144,7 @@ class Discord(Service):
 
     async def _list_threads(self) -> None:
         path = f"/guilds/{self._address.place}/threads/active"
-        self._server.add_threads((await patiently(self._call, "GET", path))["threads"])
+        self._server.add_threads((await patiently(self._api.call, "GET", path))["threads"])
         for id in self._server.unknown_ids():
             await self._find(id)  # A private thread that is named, and has been archived.
 
@@ -239,7 +227,7 @@ class Discord(Service):
         """The followed channel that a channel or a thread belongs to."""
         if not self._server.knows(place):
             try:
-                self._server.add_threads([await self._get("", place)])
+                self._server.add_threads([await self._api.get("", place)])
             except (Gone, Forbidden):
                 return None
         return self._server.followed(place)
@@ -250,7 +238,7 @@ class Discord(Service):
         server.check_history_permission(id)
         before = None
         while server.has_threads(id):
-            page = await self._get("threads/archived/public", id, limit=_PAGE, before=before)
+            page = await self._api.get("threads/archived/public", id, limit=_PAGE, before=before)
             server.add_threads(page["threads"])
             if not page["threads"] or not page.get("has_more"):
                 break
@@ -264,7 +252,7 @@ class Discord(Service):
     ) -> AsyncIterator[list[Message]]:
         while True:
             try:
-                records = await self._get("messages", place, after=after, limit=_PAGE)
+                records = await self._api.get("messages", place, after=after, limit=_PAGE)
             except Gone:
                 return
             messages = {message.id: message for message in self._messages(place, records)}
@@ -285,7 +273,8 @@ class Discord(Service):
         for reaction in message.reactions:
             if same := listed.get((reaction.emoji, reaction.total)):
                 reaction = same
-            elif reaction.emoji in _TELLING_EMOJI and reaction.total < _PAGE:
+            # Who reacted costs a request for each emoji, and matters only for these.
+            elif reaction.emoji in THANKS and reaction.total < _PAGE:
                 reaction = await self._who_reacted(place, message.id, emojis[reaction.emoji])
             reactions.append(reaction)
         message.reactions = tuple(reaction for reaction in reactions if reaction.total)
@@ -296,7 +285,7 @@ class Discord(Service):
         while len(people) % _PAGE == 0:
             try:
                 page = await patiently(
-                    self._request,
+                    translated,
                     self._client.http.get_reaction_users,
                     *(place, id, name, _PAGE, people[-1] if people else None),
                 )
@@ -325,55 +314,6 @@ class Discord(Service):
                 self._nicks[user["id"]] = holder["member"].get("nick")
             elif not record.get("webhook_id"):
                 holder["member"] = {"nick": self._nicks.get(user["id"])}
-
-    async def _get(self, path: str, channel: str, **query: Any) -> Any:
-        given = {name: value for name, value in query.items() if value is not None}
-        whole = f"/channels/{{channel_id}}/{path}".rstrip("/")
-        return await patiently(self._call, "GET", whole, channel, params=given)
-
-    async def _call(self, method: str, path: str, channel: str | None = None, **more: Any) -> Any:
-        route = Route(method, path, channel_id=channel)
-        return await self._request(self._client.http.request, route, **more)
-
-    async def _request(self, call: Callable[..., Awaitable[Any]], *given: Any, **more: Any) -> Any:
-        """Call the library, and turn its failures into ours."""
-        try:
-            return await call(*given, **more)
-        except discord.LoginFailure:
-            raise UnbraidError(_WRONG_TOKEN) from None
-        except discord.ConnectionClosed as error:
-            if cure := {4004: _WRONG_TOKEN, 4014: _NO_INTENT}.get(error.code):
-                raise UnbraidError(cure) from None
-            raise Transient(f"the connection was closed (code {error.code})") from None
-        except discord.HTTPException as error:
-            raise _fault(error) from None
-        except aiohttp.ClientConnectorError as error:
-            raise network_fault(error, sent=False) from None
-        except (OSError, aiohttp.ClientError, discord.GatewayNotFound) as error:
-            raise network_fault(error, sent=True) from None
-
-
-class Forbidden(UnbraidError):
-    pass
-
-
-class Gone(UnbraidError):
-    def __init__(self, text: str, code: int) -> None:
-        super().__init__(text)
-        self.code = code
-
-
-def _fault(error: discord.HTTPException) -> Exception:
-    said = f"Discord answered {error.status}: {error.text[:200]}"
-    if error.status == 429:
-        return Transient("Discord asks for a pause", wait=retry_after(error.response.headers))
-    if error.status >= 500:
-        return Unanswered(said)
-    if error.status == 404:
-        return Gone(said, error.code)
-    if error.status == 403:
-        return Forbidden(said)
-    return UnbraidError(_WRONG_TOKEN if error.status == 401 else said)
 
 
 def _emoji(emoji: Record) -> str:

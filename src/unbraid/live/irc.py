@@ -185,7 +185,7 @@ class Irc(Service):
         had_connected = mirror.has_ever_connected()
         mirror.connected(self.name, needs_a_channel=False)
         if self._lost_at is None:
-            mirror.up_to_date(f"Joined {channels} on {self._address}.")
+            mirror.up_to_date(f"Joined {channels}.")
             if had_connected:
                 mirror.note_gap(f"What was said while unbraid was off is lost. {cure}")
         else:

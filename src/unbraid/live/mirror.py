@@ -68,6 +68,7 @@ class Mirror:
         # `since` says where history starts. A gap since the last run is filled whatever it says.
         since = None if service.has_history else self._since
         self._selection = Selection(since=since, until=self.until, bots=reading.get("bots") or ())
+        self.history_start()  # So that a mistaken `since` is refused at once.
         self._wake = wake
         self._parcels: SimpleQueue[_Parcel] = SimpleQueue()
         self._skipped = self._read = 0

@@ -1,6 +1,5 @@
 """Follow a Slack workspace as an app in Socket Mode."""
 
-import asyncio
 import datetime as dt
 import re
 import time
@@ -9,7 +8,6 @@ from itertools import count
 from typing import Any
 
 import aiohttp
-import orjson
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
@@ -18,9 +16,10 @@ from unbraid.chat.changes import Change, Deleted, Reacted
 from unbraid.errors import UnbraidError
 from unbraid.live.address import Address, api_site
 from unbraid.live.history import CatchUp
-from unbraid.live.mirror import MISSHAPEN, Mirror
+from unbraid.live.mirror import Mirror
 from unbraid.live.secrets import guarded, secret
 from unbraid.live.service import Service, Unanswered, network_fault, patiently, quieten, together
+from unbraid.live.slack_socket import Socket
 from unbraid.readers.app_json import Record
 from unbraid.readers.formats.slack import Workspace
 from unbraid.readers.people import emoji_of
@@ -71,8 +70,7 @@ class Slack(Service):
     async def follow(self, mirror: Mirror) -> None:
         self._mirror, self._catch_up = mirror, CatchUp(self, mirror)
         self._strangers: set[str | None] = {None, ""}  # Those whom Slack would not name.
-        events: asyncio.Queue[Record] = asyncio.Queue()
-        listening = asyncio.Event()
+        socket = Socket(self._open_socket, mirror)
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60)) as self._http:
             self._client = AsyncWebClient(
                 base_url=f"{self._site}/", session=self._http, retry_handlers=[]
@@ -83,7 +81,7 @@ class Slack(Service):
             self.me = account.get("user_id")
             self._invite = f"Type /invite @{account.get('user') or 'unbraid'} in it."
             self._workspace = Workspace(account["team_id"], account.get("team") or "")
-            await together(self._stay_open(events, listening), self._take_in(events, listening))
+            await together(socket.stay_open(), self._take_in(socket))
 
     async def post(self, to: Message, text: str, key: str) -> Message:
         assert to.channel_info
@@ -121,72 +119,12 @@ class Slack(Service):
     async def is_deleted(self, message: Message) -> bool:
         return seconds(message.time or dt.time()) > time.time() - _DAYS_SURELY_VISIBLE * DAY
 
-    async def _stay_open(self, events: asyncio.Queue[Record], listening: asyncio.Event) -> None:
-        """Keep a socket open. The SDK's own client would retry a refused token for ever."""
-        async with asyncio.TaskGroup() as sockets:
-            while True:
-                ending: asyncio.Future[Exception | None] = asyncio.Future()
-                # Slack warns before it closes a socket. The next one opens meanwhile.
-                sockets.create_task(self._listen(events, listening, ending))
-                if fault := await ending:
-                    break
-        raise fault
+    async def _open_socket(self) -> aiohttp.ClientWebSocketResponse:
+        url = guarded((await self._call("apps.connections.open", APP_TOKEN))["url"])
+        return await self._http.ws_connect(url, heartbeat=10, proxy=self._client.proxy)
 
-    async def _listen(
-        self,
-        events: asyncio.Queue[Record],
-        listening: asyncio.Event,
-        ending: "asyncio.Future[Exception | None]",
-    ) -> None:
-        fault: Exception = Transient("the connection was closed")
-        try:
-            url = guarded((await self._call("apps.connections.open", APP_TOKEN))["url"])
-            async with self._http.ws_connect(url, heartbeat=10, proxy=self._client.proxy) as socket:
-                async for frame in socket:
-                    if frame.type is not aiohttp.WSMsgType.TEXT:
-                        continue
-                    with self._mirror.skipping_bad_records():
-                        envelope = orjson.loads(frame.data)
-                        if id := envelope.get("envelope_id"):
-                            await socket.send_json({"envelope_id": id})
-                        self._open_envelope(envelope, events, listening, ending)
-        except (Transient, UnbraidError) as error:
-            fault = error
-        except (OSError, aiohttp.ClientError, *MISSHAPEN) as error:
-            fault = network_fault(error, sent=False)
-        if not ending.done():
-            ending.set_result(fault)
-
-    def _open_envelope(
-        self,
-        envelope: Record,
-        events: asyncio.Queue[Record],
-        listening: asyncio.Event,
-        ending: "asyncio.Future[Exception | None]",
-    ) -> None:
-        kind, health = envelope.get("type"), self._mirror.health
-        if kind == "hello":
-            if not listening.is_set() and envelope.get("num_connections", 1) > 1:
-                health.report(
-                    "shared",
-                    "Another program may be connected with this app, and Slack sends each event "
-                    "to only one of them. If so, stop it, or give unbraid an app of its own.",
-                )
-            elif not listening.is_set():
-                health.clear("shared")
-            listening.set()
-        elif kind == "disconnect":
-            if envelope.get("reason") == "link_disabled":
-                raise UnbraidError("Socket Mode is off. Switch it on in the app's settings.")
-            if envelope.get("reason") != "warning":
-                raise Transient("Slack asked for a new connection")
-            if not ending.done():
-                ending.set_result(None)
-        elif kind == "events_api" and (event := envelope["payload"].get("event")):
-            events.put_nowait(event)
-
-    async def _take_in(self, events: asyncio.Queue[Record], listening: asyncio.Event) -> None:
-        await listening.wait()
+    async def _take_in(self, socket: Socket) -> None:
+        await socket.listening.wait()
         pages = count(1)
         async for people in self._pages("users.list", "members"):
             for person in people:
@@ -198,7 +136,7 @@ class Slack(Service):
 
         async def hear() -> None:
             while True:
-                event = await events.get()
+                event = await socket.events.get()
                 with self._mirror.skipping_bad_records():
                     await self._hear(event)
 
@@ -214,7 +152,10 @@ class Slack(Service):
                 added = kind == "reaction_added"
                 mirror.put([Reacted(channel, item["ts"], emoji, event["user"], added)], live=True)
         elif kind == "message":
-            if str(subtype).startswith("channel_convert_to_"):
+            followed = mirror.channels.get(event["channel"])
+            was_public = followed and followed.visibility is Visibility.PUBLIC
+            has_closed = was_public and event.get("channel_type") == "group"
+            if has_closed or str(subtype).startswith("channel_convert_to_"):
                 await self._choose_channels()
             if not (channel := mirror.channels.get(event["channel"])):
                 return
