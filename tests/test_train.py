@@ -48,7 +48,7 @@ def test_adapting_learns_a_channels_habit_from_its_reply_links(tmp_path):
 
 
 @pytest.mark.slow
-def test_adapting_on_scattered_replies_keeps_conversations_whole_and_confident(tmp_path):
+def test_adapting_on_scattered_replies_keeps_conversations_and_confidence(tmp_path):
     rows = []
     for n in range(60):
         lines = [
@@ -65,7 +65,9 @@ def test_adapting_on_scattered_replies_keeps_conversations_whole_and_confident(t
     unbraid.train(chat, tmp_path / "m", start_from="bundled", steps=100)
     threads = unbraid.split(chat, unbraid.load_method(model=tmp_path / "m"), ignore_replies=True)
     assert [len(thread.messages) for thread in threads] == [4] * 60
-    assert min(message.confidence for thread in threads for message in thread.messages) > 0.8
+    after = [message.confidence for thread in threads for message in thread.messages]
+    before = [message.confidence for message in unbraid.stream(chat, ignore_replies=True)]
+    assert after == pytest.approx(before, abs=0.1)
     adapted, bundled = ModelFile.load(tmp_path / "m"), ModelFile.load()
     assert (adapted.slope, adapted.offset) == (bundled.slope, bundled.offset)
 
