@@ -1,13 +1,19 @@
-"""Every language's words for months and parts of the day, from CLDR by way of Babel."""
+"""Every language's words for months and parts of the day, from CLDR.
+
+`tools/extract_locales.py` takes them from Babel, which would add 36 MB to every install.
+"""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from importlib.resources import files
+from typing import NamedTuple
+
+import orjson
 
 _HOUR = 3600
-_HALVES = {"am": {"from": 0, "before": 12 * _HOUR}, "pm": {"from": 12 * _HOUR, "before": 0}}
+HALVES = {"am": {"from": 0, "before": 12 * _HOUR}, "pm": {"from": 12 * _HOUR, "before": 0}}
 # English needs no loading. The German pair has left CLDR, but older phones still write it.
 _USUAL_HALVES = {"am": "am", "pm": "pm", "vorm": "am", "nachm": "pm"}
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
@@ -19,7 +25,7 @@ class _Vocabulary(NamedTuple):
     """Each maps a phrase, without spaces or case, to what it means in each language."""
 
     months: dict[str, dict[str, int]]
-    weekdays: dict[str, set[str]]
+    weekdays: dict[str, list[str]]
     periods: dict[str, dict[str, list[dict[str, int]]]]
 
 
@@ -80,9 +86,9 @@ def hour_of_day(
         meanings = _vocabulary().periods.get(phrase, {})
         votes = [rules for name, rules in meanings.items() if not languages or name in languages]
         # One word can mean both "p.m." and "afternoon", and then the wider meaning holds.
-        votes = [[half] for rules in votes for half in _HALVES.values() if half in rules] or votes
+        votes = [[half] for rules in votes for half in HALVES.values() if half in rules] or votes
         if not votes and phrase in _USUAL_HALVES:  # Many languages have no words of their own.
-            votes = [[_HALVES[_USUAL_HALVES[phrase]]]]
+            votes = [[HALVES[_USUAL_HALVES[phrase]]]]
         if votes:
             return min(
                 (hour % 12, hour % 12 + 12),
@@ -114,33 +120,5 @@ def _phrases(words: tuple[str, ...]) -> Iterator[str]:
 
 @cache
 def _vocabulary() -> _Vocabulary:
-    import pickle
-
-    from babel import localedata
-
-    known = _Vocabulary(defaultdict(dict), defaultdict(set), defaultdict(dict))
-    rules: dict[str, Any] = {}
-    for locale in sorted(localedata.locale_identifiers()):
-        # Babel's own loader would keep all of every locale, 150 MB of it.
-        with open(localedata.resolve_locale_filename(locale), "rb") as stream:  # noqa: PTH123
-            data = pickle.load(stream)
-        language = locale.partition("_")[0]
-        rules[language] = data.get("day_period_rules", {}).get(None) or rules.get(language, {})
-        for month, name in _names(data, "months", ("abbreviated", "wide")):
-            if not any(map(str.isdigit, name)):
-                known.months["".join(words_in(name))][language] = month
-        for _, name in _names(data, "days", ("abbreviated", "wide")):
-            known.weekdays["".join(words_in(name))].add(language)
-        for period, name in _names(data, "day_periods", ("narrow", "abbreviated", "wide")):
-            rule = _HALVES.get(period) or next(iter(rules[language].get(period, ())), None)
-            if rule:
-                known.periods["".join(words_in(name))].setdefault(language, []).append(rule)
-    return known
-
-
-def _names(data: Any, kind: str, widths: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
-    # What a locale inherits is an alias object here, and is read where it is defined.
-    for by_width in data.get(kind, {}).values():
-        for names in map(by_width.get, widths) if isinstance(by_width, dict) else ():
-            if isinstance(names, dict):
-                yield from ((key, name) for key, name in names.items() if isinstance(name, str))
+    tables = orjson.loads((files(__package__) / "locales.json").read_bytes())
+    return _Vocabulary(tables["months"], tables["weekdays"], tables["periods"])

@@ -1,0 +1,11 @@
+import runpy
+from pathlib import Path
+
+import orjson
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_shipped_words_for_times_are_those_of_cldr():
+    extract = runpy.run_path(str(ROOT / "tools" / "extract_locales.py"))["extract"]
+    assert orjson.loads((ROOT / "src/unbraid/readers/locales.json").read_bytes()) == extract()
