@@ -153,3 +153,21 @@ def test_too_few_labels_are_refused_and_nothing_is_written(tmp_path):
     assert result.exit_code == 1
     assert "only 5 messages are labelled" in result.stderr
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.slow
+def test_a_store_with_only_done_marks_adapts_triage_and_keeps_the_splitter(tmp_path):
+    from unbraid.triage.model.file import holds_a_model
+
+    rows = [
+        {"id": n, "author": f"user{n}", "text": f"is app{n} up?", "time": 1.7e9 + 900_000 * n}
+        for n in range(20)
+    ]
+    with Store(tmp_path / "chat.db") as store:
+        Feed(store).load(unbraid.read([row | {"channel": "ops"} for row in rows]))
+        for thread in {message.thread for message in store.messages()}:
+            store.mark_done("ops", thread)
+    result = run("train", tmp_path / "chat.db", "--start-from", "bundled", "-o", tmp_path / "m")
+    assert "Triage learned from 20 decisions" in result.stdout, result.output
+    assert holds_a_model(tmp_path / "m")
+    assert ModelFile.load(tmp_path / "m").digest == ModelFile.load().digest

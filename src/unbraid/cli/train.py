@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from unbraid.cli.input_options import input_options
 from unbraid.cli.progress import show_progress
 from unbraid.output import choose_format
 from unbraid.text.safe import printable
+
+if TYPE_CHECKING:
+    from unbraid.training.model.run import Outcome
 
 _TITLES = {
     "placed_right": "placed right",
@@ -49,7 +52,18 @@ def command(paths: tuple[str, ...], output: Path, reading: dict[str, Any], **set
     outcome = train(
         paths, output, progress=partial(show_progress, unit="steps"), **settings, **reading
     )
-    start = settings["start_from"] or "bundled"
+    if outcome.after:
+        _print_splitting(outcome, settings["start_from"] or "bundled", output)
+    if triage := outcome.triage:
+        click.echo(
+            f"Triage learned from {triage.decisions:,} decisions. Of those held back, it agrees "
+            f"with {triage.before:.0%} -> {triage.after:.0%}."
+        )
+        if triage.after > triage.before:
+            click.echo(f'To use that, put model = "{output.as_posix()}" in your settings file.')
+
+
+def _print_splitting(outcome: "Outcome", start: str, output: Path) -> None:
     click.echo(f"On held-back messages, before ({printable(start)}) and after:")
     for name, after in outcome.after.items():
         before = outcome.before[name]

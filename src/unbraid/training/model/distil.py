@@ -131,7 +131,10 @@ def _manners(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon
     chat = tokenize(list(texts))
     said, _ = Lexicon(keys, meanings).look_up(chat)
     short = chat.counts[chat.row] <= _SHORT_MESSAGE
-    manner = meanings @ _axes(meanings[said[short]], MANNER)
+    # The commonest words stand in, should the chat say too little.
+    commonest = np.arange(min(len(keys), 10 * MANNER))
+    manner = meanings @ _axes(meanings[np.append(said[short], commonest)], MANNER)
+    said = np.append(said, commonest)
     return Lexicon(keys, manner * _MANNER_SIZE / manner[said].std())
 
 
