@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 # Probabilities, chosen on the dev moments.
 _OWED = 0.47
-_CLEAR_QUESTION = 0.9
+_CLEAR_QUESTION, _CLEAR_NEW_QUESTION = 0.9, 0.6
 _POSSIBLE_QUESTION = 0.15
+_NEW_QUESTION, _AFTER_IT_IS_OVER = 0.22, 0.08
 _MAY_HELP = 0.12
 
+_LONG_AGO = 86_400
 _REQUESTS_KEPT = 4
 _LONGEST_ADDRESS = 80
 _TICKS = frozenset("✅✔☑")
@@ -60,6 +62,8 @@ def take_in(
         is_new = not in_team and (likelier or (owed and not own and act in _WANTS))
     elif reopens and not own and not in_team and act == Act.RESPONDS:
         is_new = owed = True  # "Same problem here" shows that it was not done for everyone.
+    elif not own and not in_team and _brings_a_question(reading, current, clock):
+        is_new = owed = True
     elif not owed:
         is_new = False
     elif own:
@@ -68,9 +72,11 @@ def take_in(
         is_new = act == Act.ASKS or emergency or (act in _WANTS and current.owed_since is None)
     if is_new:
         own = Request(who, speaker[1], message.id, round(reading.asks, 2), clock)
+        if standing.asked and reading.asks > _CLEAR_NEW_QUESTION:
+            own.clear = 1.0
         _put_last(standing, own)
-        wants = act in _WANTS or emergency or reopens or reading.asks > _POSSIBLE_QUESTION
-        owed = owed and wants
+        if not standing.asked:
+            owed = owed and (act in _WANTS or emergency or reading.asks > _POSSIBLE_QUESTION)
 
     if own and (is_new or own is current or act in (*_FOLLOWS_UP, Act.CLOSES, Act.ASKS)):
         _hear_asker(standing, own, message.id, clock, reading, owed)
@@ -78,6 +84,16 @@ def take_in(
             _weigh(own, speaker[2], reading, settings)
     elif current:
         _hear_other(standing, message, speaker[2], clock, reading, owed, in_team)
+
+
+def _brings_a_question(reading: Reading, current: Request, clock: float) -> bool:
+    """Whether somebody who has not asked here asks now.
+
+    The model leans towards a helper's question, as it mostly is one. To hide a new question costs
+    more than to list a helper's, above all where the old one was settled long ago.
+    """
+    is_over = current.owed_since is None and clock - current.asked_at > _LONG_AGO
+    return reading.asks > (_AFTER_IT_IS_OVER if is_over else _NEW_QUESTION)
 
 
 def take_marks(standing: "Standing", message: Message, speaker: Speaker | None) -> None:
@@ -128,7 +144,7 @@ def _hear_asker(
         request.judge_answer(reading.act)
     if owed:
         standing.asked = True
-        request.owe(clock, reading.owed)
+        request.owe(clock, max(reading.owed, _OWED))
         if request is not standing.requests[-1]:
             _put_last(standing, request)
     elif reading.act == Act.CLOSES:

@@ -37,7 +37,7 @@ class Request:
     urgency: int = 0
     keywords: dict[str, float] = field(default_factory=dict)
     answer: str | None = None
-    best: float = 0.0  # The probability that no reply is better than `answer`.
+    best: float = 0.0  # The probability that no reply is better. 1 if a person marked it.
     confidence: float = 0.0  # That `answer` is a real, useful one. 1 if a person chose it.
 
     def owe(self, clock: float, chance: float) -> None:
@@ -62,16 +62,16 @@ class Request:
     def offer(self, id: str, reading: Reading) -> None:
         """Consider a reply as the answer."""
         may_answer = reading.answers > _MAY_ANSWER or reading.best > _MAY_BE_BEST
-        if self.confidence == 1 or not may_answer:
+        if self.best == 1 or not may_answer:
             return
         self.best = round(self.best * (1 - reading.best), 3)
         if self.answer is None or reading.best > self.best:
-            self.answer, self.best = id, round(reading.best, 3)
+            self.answer, self.best = id, round(min(reading.best, 0.99), 3)
             self.confidence = round(0.8 * max(reading.answers * reading.best, 0.01) ** 0.5, 2)
 
     def judge_answer(self, act: int) -> None:
         """The asker's first word after a reply tells whether it helped."""
-        if self.confidence in (0, 1):
+        if self.answer is None or self.best == 1:
             return
         if act == Act.CLOSES:
             self.confidence = min(round(0.5 + self.confidence / 2, 2), 0.95)

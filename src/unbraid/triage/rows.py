@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -50,13 +50,14 @@ class Row:
     question: str | None  # The id of the message that asked.
     answer: str | None = None  # The id of the message that best answers it.
     answer_confidence: float = 0.0  # That it is a real, useful answer.
+    requests: list[Request] = field(default_factory=list)  # Everyone's, with the one above.
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `triage --to jsonl` prints."""
         return {name: getattr(self, name) for name in ROW_FIELDS} | {"state": self.state.value}
 
 
-ROW_FIELDS = [name for name in Row.__slots__ if name != "answer_confidence"]
+ROW_FIELDS = [name for name in Row.__slots__ if name not in ("answer_confidence", "requests")]
 
 
 def rank(
@@ -147,6 +148,7 @@ def describe(thread: Thread, standing: Standing, now: float, settings: Settings)
     if request:
         row.asker, row.question = request.name, request.question
         row.answer, row.answer_confidence = request.answer, request.confidence
+        row.requests = standing.requests
     if request and request.owed_since is not None and state in OPEN_STATES:
         points, since = points_of(request), request.owed_since
         row.priority = round(priority(points, since, standing.last, now, settings), 4)

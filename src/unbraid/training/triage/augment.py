@@ -19,13 +19,17 @@ _WHILE_OWED = {
     ("helper", "back", "Ba"): 2,
     ("onlooker", "neither", "Mw"): 2,
     ("onlooker", "greeting", "Mw"): 0.3,
-    ("newcomer", "ask", "Qw"): 0.8,
+    ("newcomer", "ask", "Qw"): 0.4,
     ("asker", "bump", "Iw"): 0.7,
     ("asker", "solved", "Ta"): 1.2,
 }
 _AFTER = {
-    "B": {("asker", "detail", "Iw"): 4, ("newcomer", "ask", "Qw"): 1},
-    "A": {("asker", "thanks", "Ta"): 5, ("asker", "still", "Sw"): 4, ("newcomer", "ask", "Qw"): 1},
+    "B": {("asker", "detail", "Iw"): 8, ("newcomer", "ask", "Qw"): 1},
+    "A": {
+        ("asker", "thanks", "Ta"): 5,
+        ("asker", "still", "Sw"): 4,
+        ("newcomer", "ask", "Qw"): 0.5,
+    },
 }
 # A phrase that may come first in the same message. It is the later one that counts.
 _LEADS = {"ask": "hurry", "still": "thanks", "solved": "thanks", "thanks": "solved"}
@@ -65,7 +69,7 @@ def _compose(bank: Phrases, random: Random) -> Conversation:
 
     if random.random() < 0.08:
         say({("asker", "greeting", "Cc"): 1})
-    if random.random() < 0.38:
+    if random.random() < 0.42:
         for _ in range(random.choice([1, 1, 2, 3])):
             say({("asker", "chat", "Cc"): 1, ("onlooker", "chat", "Cc"): 1})
         if random.random() < 0.8:
@@ -122,7 +126,7 @@ class Variations:
             if self._phrases and code in _CLAUSES and random.random() < 0.12:
                 text, code = self._with_a_clause(self._phrases, text, code)
             varied.append(Said(who, text, pause * pace, code))
-        return self._joined(varied) if random.random() < 0.08 else varied
+        return self._joined(varied) if random.random() < 0.05 else varied
 
     def _with_a_clause(self, phrases: Phrases, text: str, code: str) -> tuple[str, str]:
         """Phrases are bare, but a real emergency comes with versions, logs and links around it."""

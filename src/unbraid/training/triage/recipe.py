@@ -35,7 +35,7 @@ _MEANING_DIMENSIONS = 192
 _COMMON_WORDS = 60_000
 _PHRASES_A_PASS, _UNLABELLED_A_PASS = 3500, 8000
 _TEACHERS, _TEACHERS_PASSES, _PASSES = 2, 6, 8
-_DRILLS, _PHRASES_A_DRILL = 3, 14_000
+_DRILLS, _PHRASES_A_DRILL = 3, 10_000
 _LONGEST_UNLABELLED = 12
 _NUDGE = 0.5
 
@@ -114,14 +114,13 @@ def drill(student: Network, material: Material, encoder: Encoder) -> Network:
 
     The student's own labels for real chat keep it from drifting meanwhile.
     """
-    random, student.noise = Random(1), 0.4
+    random, student.noise = Random(1), 0.6
     examples = []
     for one in material.passes(_DRILLS, encoder, random):
-        one = one[: len(one) // 2]
         one += label([student], encoder.examples(random.sample(material.unlabelled, 3000)))
         one += encoder.examples(composed(material.phrases, _PHRASES_A_DRILL, random))
         examples += random.sample(one, len(one))
-    fit(student, examples, rate=0.4, rate_of_hashes=5, batch_size=64)
+    fit(student, examples, rate=0.3, rate_of_hashes=5, batch_size=64)
     return student
 
 
