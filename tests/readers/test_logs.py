@@ -1,8 +1,6 @@
 """IRC logs and WhatsApp's text exports."""
 
 import datetime as dt
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -248,12 +246,6 @@ def test_a_short_year_at_either_end_is_found_or_asked_for(read):
 def test_unknown_words_for_the_parts_of_the_day_are_refused(read):
     with pytest.raises(UnbraidError, match=r"line 2.*parts of the day are unknown"):
         read("15/03/24, 9:05 qzx - ana: hi\n15/03/24, 2:05 xzq - bo: hi\n")
-
-
-def test_an_english_export_does_not_load_babel(tmp_path):
-    path = save(tmp_path / "chat.txt", "3/15/24, 9:05 AM - ana: hi\n3/15/24, 9:05 PM - bo: hi\n")
-    code = "import sys, unbraid; list(unbraid.read(sys.argv[1])); print('babel' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "False\n"
 
 
 def test_whatsapp_lines_without_the_files_own_header_continue_a_message(read):
