@@ -357,11 +357,13 @@ def test_a_folder_with_a_wrong_listing_is_refused(client, body):
 
 def test_a_messages_links_and_code_are_set_apart_and_stay_text(client):
     text = 'see https://example.org/a?b=1&c="x"><i>, or:\n```sh\nls <dir>\n```\njavascript:alert(1)'
-    client.post("/api/messages", json=[{"id": "9", "channel": "fun", "text": text}])
+    liked = {"reactions": [{"emoji": "👍", "count": 3}]}
+    client.post("/api/messages", json=[{"id": "9", "channel": "fun", "text": text} | liked])
     html = client.get("/conversation?channel=fun&id=9").text
     links = [each["href"] for _, each in Page(html).elements if each.get("target")]
     assert links == ["https://example.org/a?b=1&c="]
     assert "&lt;i&gt;, or:\n<code>ls &lt;dir&gt;</code>javascript:alert(1)" in html
+    assert "👍 3" in Page(html).text
 
 
 @pytest.mark.slow

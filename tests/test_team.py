@@ -162,6 +162,7 @@ def test_a_wrong_import_is_taken_back_and_can_be_made_again(desk):
     assert desk.take_back(wrong.number) == 1
     assert list(desk.messages())[:-1] == before
     assert (desk.now(), desk.search("spare"), desk.imports()) == (clock + 60, [], [])
+    assert desk.report().figures.messages == len(before) + 1
     assert upload(desk, "club.txt", chat, date_order="mdy").new == 1
     assert desk.search("spare")[0].time == dt.datetime(2026, 3, 4, 21, 5)
 

@@ -16,7 +16,7 @@ from unbraid.readers.options import ReadOptions
 # A log that is named only for its day takes its folder's name as its channel's.
 _FOLDER = "uploaded"
 _LONGEST_NAME = 255  # Bytes.
-_OR_AN_OPTION = re.compile(r", or [a-z :]+ --[a-z].*$")
+_OR_AN_OPTION = re.compile(r"(, or |\. )[A-Za-z :]+ --[a-z].*$")
 _DEEPEST = 32
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\]')
 
