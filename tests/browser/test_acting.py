@@ -126,7 +126,7 @@ def test_enter_in_the_chooser_takes_only_what_the_typed_words_found(page, site):
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Moved a message")
     moved, question = (
-        site.inbox.search(words)[-1] for words in ("test arrived", "timezone graphs")
+        site.inbox.search(words)[-1] for words in ('"the test email arrived"', "timezone graphs")
     )
     assert moved.thread == question.thread
 
