@@ -108,6 +108,19 @@ def test_a_failing_webhook_shows_and_its_alert_is_not_lost(following, inbox, hoo
     assert b"hunter2" not in b"".join(p.read_bytes() for p in inbox.path.parent.glob("chat.db*"))
 
 
+@pytest.mark.slow
+def test_a_snoozed_conversation_is_not_overdue(open_community, following, inbox, hook):
+    telegram = open_community("telegram")
+    with following(telegram.private_address, notify=Webhook(hook.url)):
+        id = telegram.say("ana", CALM)
+        telegram.say("bo", CALM, channel="staff")
+        wait_until(lambda: len(stored(inbox)) == 2)
+    inbox.team.snooze("help", id)
+    with following(telegram.private_address, notify=Webhook(hook.url, after=SOON)):
+        wait_until(lambda: hook.got)
+    assert [(alert["event"], alert["private"]) for alert in hook.got] == [("overdue", True)]
+
+
 def test_an_old_log_that_is_piped_in_sends_nothing(hook):
     old = json.dumps({"author": "ana", "text": URGENT, "time": "2020-01-01T09:00:00Z"})
     for text in old, f"[09:00] <ana> {URGENT}":
