@@ -281,10 +281,10 @@ def test_a_terminal_shows_the_queue(log):
 @pytest.mark.slow
 def test_a_full_disk_is_reported_and_nothing_printed_is_lost(log, db):
     resource = pytest.importorskip("resource")
-    log.write_text(irc_log(9000))
+    log.write_text(irc_log(14000))
 
     def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_200_000, 1_200_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2_400_000, 2_400_000))
 
     result = run_process("watch", log, "--db", db, "--once", preexec_fn=limit_file_size, text=True)
     assert result.returncode == 1

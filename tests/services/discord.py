@@ -81,7 +81,7 @@ class Discord(StandIn):
         return str((round(when * 1000) - 1420070400000 << 22) + next(self._numbers))
 
     def start_thread(self, id, name, parent="help", *, archived=False, kind=11):
-        stamp = iso(time.time())
+        stamp = iso(time.time() + len(self.threads))
         metadata = {"archived": archived, "archive_timestamp": stamp, "auto_archive_duration": 60}
         self.threads[id] = {
             **{"id": id, "guild_id": GUILD, "parent_id": CHANNELS[parent], "owner_id": "101"},
