@@ -2,6 +2,7 @@
 
 python benchmarks/drafts.py UBUNTU prompts|kinds [--local-llm NAME]
 python benchmarks/drafts.py STORE store
+python benchmarks/drafts.py CHAT suggestions
 """
 
 import argparse
@@ -18,6 +19,7 @@ from unbraid.drafting.similar import question_of
 from unbraid.evaluation.corpus import read_labelled
 from unbraid.llm.choose import open_llm
 from unbraid.llm.local_weights import load
+from unbraid.search import Archive
 from unbraid.store import Store
 from unbraid.topics import topic_words
 from unbraid.training.mix import interleave, labelled_threads
@@ -131,12 +133,27 @@ def print_kinds(found, archive, llm, count):
             print(f"DRAFT: {result.reply!r}", flush=True)
 
 
+def print_suggestions(path, count):
+    """What the reply box would hold as each question is asked, for a judge to read."""
+    archive, asked = Archive(unbraid.split(path)), 0
+    rows = [row for row in archive.rows if row.question]
+    for row in Random(0).sample(rows, len(rows)):
+        thread, asked = archive.thread(row.channel, row.thread), asked + 1
+        question = [message for message in thread.messages if message.id == row.question]
+        alone = replace(thread, messages=question)
+        if suggestion := draft_reply(alone, archive, answers_from=archive.channels()).suggestion:
+            print(f"Q: {question[0].text!r}\nA: {suggestion!r}\n")
+            if (count := count - 1) == 0:
+                break
+    print(f"These were the suggestions for {asked:,} questions.")
+
+
 def time_store(path):
     with Store(path, read_only=True) as store:
         times = []
         for conversation in store.queue(states=OPEN_STATES, limit=200).conversations:
             started = time.process_time()
-            find_similar(conversation.thread, store)
+            find_similar(conversation.excerpt, store)
             times.append((time.process_time() - started) * 1000)
         messages = sum(channel.messages for channel in store.channels())
     print(f"{messages:,} messages: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
@@ -145,13 +162,15 @@ def time_store(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
-    parser.add_argument("what", choices=["prompts", "kinds", "store"])
+    parser.add_argument("what", choices=["prompts", "kinds", "store", "suggestions"])
     parser.add_argument("--local-llm", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--drafts", type=int, default=12)
     options = parser.parse_args()
     if options.what == "store":
         return time_store(options.path)
-    archive = [as_thread(messages) for messages in labelled_threads(options.path / "train")]
+    if options.what == "suggestions":
+        return print_suggestions(options.path, options.drafts)
+    archive = Archive(map(as_thread, labelled_threads(options.path / "train")))
     llm = open_llm(local_llm=options.local_llm, no_cache=True)
     found = cases(options.path / "dev")
     if options.what == "prompts":

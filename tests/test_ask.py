@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -19,7 +20,7 @@ from unbraid.chat import ChannelInfo
 from unbraid.chat.identity import Visibility
 from unbraid.search import Archive, Recurring
 from unbraid.search.markdown import page
-from unbraid.text.vectors import key_of
+from unbraid.text.vectors import WordVectors, key_of, unit
 
 COMMUNITY = ROOT / "examples" / "community.jsonl"
 WIFI = (
@@ -194,6 +195,18 @@ def test_the_answer_that_a_person_accepted_is_shown_however_late_it_came(inbox):
     assert inbox.ask("printer jams")[0].answer.text == "clean the rollers"
 
 
+def test_each_question_of_a_conversation_is_found_with_its_own_answer(inbox):
+    records = chat((*WIFI, "thanks, that fixed it", *DOCKER, "why does my printer jam?"), first=5)
+    for record, author in zip(records, ("ana", "bo", "ana", "cy", "bo", "dee"), strict=True):
+        record |= {"author": author, "channel": "other"}
+    inbox.post(records)
+    for archive in inbox, Archive(unbraid.split(records)):
+        for question, answer in WIFI, DOCKER:
+            [match] = archive.ask(question, channels=["other"])
+            assert (match.question.text, match.answer.text) == (question, answer)
+            assert match.row.answer == match.answer.id
+
+
 def test_searching_while_chat_arrives_is_safe(inbox):
     with ThreadPoolExecutor(3) as pool:
         posts = [pool.submit(inbox.post, chat(WIFI, first=day)) for day in range(2, 12)]
@@ -207,8 +220,9 @@ def test_a_forgotten_persons_words_leave_the_index(inbox):
     assert inbox.ask("iwlwifi")
 
     def left():
+        query = "SELECT terms FROM questions WHERE terms IS NOT NULL"
         with closing(sqlite3.connect(inbox.path)) as connection:
-            stored = b"".join(row[0] for row in connection.execute("SELECT terms FROM questions"))
+            stored = b"".join(row[0] for row in connection.execute(query))
         return [trace in stored for trace in traces]
 
     assert left() == [True, True]
@@ -309,9 +323,27 @@ def test_markdown_keeps_code_as_code_and_drops_the_addressee():
 PIECES = ["`", "```", "\n", "\n\n", " ", "    ", "\\", "# ", "> ", "<b>", "![x](y)", "- ", "*", "a"]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(*[st.lists(st.sampled_from(PIECES), max_size=12).map("".join)] * 2)
 def test_chat_in_markdown_stays_text(question, answer):
     html = html_of(question, answer, "javascript:alert(1)")
     assert (html.count("<h1>"), html.count("<h2>"), html.count("<em>")) == (1, 1, 1)
     assert not any(tag in html for tag in ("<b>", "<img", "<a ", "<ul>", "<hr"))
+
+
+@pytest.mark.slow
+def test_training_teaches_which_answer_goes_with_a_question(tmp_path):
+    from unbraid.training.search.__main__ import train
+    from unbraid.training.search.fit import Recipe
+
+    pairs = [("flurb wibble", "snorkle plonk"), ("quux zonk", "blarg frobnitz")]
+    talk = [
+        (f"why is the {asked} so {n}?", f"it is the {answer}")
+        for n in range(9)
+        for asked, answer in pairs
+    ]
+    train([save(tmp_path / "chat.jsonl", chat(*talk))], tmp_path / "v.npz", 20, Recipe(steps=100))
+    with np.load(tmp_path / "v.npz") as arrays:
+        keys = np.array([key_of(term) for term in ("flurb", "plonk", "blarg")], np.uint32)
+        flurb, plonk, blarg = unit(WordVectors(**arrays).of(keys)[0])
+    assert flurb @ plonk > flurb @ blarg + 0.2

@@ -142,6 +142,41 @@ def test_chat_without_spaces_is_matched():
     assert [similar.thread.id for similar in found] == ["b"]
 
 
+HEADERS = "ana: how do I install the kernel headers?"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["ana: {}", "@ana {}", "Hi Ana, {}", "ana:{}", "ana {}", "{}, ana"],
+)
+def test_the_suggestion_is_a_sure_answer_without_its_addressee(answer):
+    advice = "run sudo apt install linux-headers-generic"
+    old = thread("a", HEADERS, f"bo: {answer.format(advice)}", "ana: thanks, that worked")
+    new = thread("b", "cy: how can I install kernel headers?")
+    assert draft_reply(new, [old]).suggestion == advice
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("why does the new kernel panic when it boots?", "run sudo apt install linux-headers"),
+        ("how can I install kernel headers?", "no"),
+        ("how can I install kernel headers?", "which kernel version do you run?"),
+    ],
+)
+def test_no_suggestion_is_better_than_a_wrong_one(question, answer):
+    old = thread("a", HEADERS, f"bo: {answer}", "ana: ok, thanks")
+    assert draft_reply(thread("b", f"cy: {question}"), [old]).suggestion is None
+
+
+def test_a_reply_that_was_cut_off_says_so():
+    class Endless(Recorder):
+        def complete(self, request):
+            return Reply("first you", "cut off")
+
+    assert draft_reply(thread("t", HEADERS), llm=LLM(Endless())).cut_off
+
+
 def test_an_llm_writes_from_the_short_prompt_and_the_sources_are_named(chat):
     with LLMServer(lambda call: "Turn off \x1b[2Jpower saving.") as server:
         output = run("draft", chat, *server.options).stdout

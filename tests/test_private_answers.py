@@ -1,4 +1,4 @@
-"""An answer is offered only in its own channel, unless the user names that channel."""
+"""An answer is offered outside its own channel only if that is public, or the user names it."""
 
 import json
 
@@ -7,7 +7,8 @@ from fastapi.testclient import TestClient
 
 from helpers import rows, run
 from llm_server import LLMServer
-from unbraid import read
+from unbraid import draft, read
+from unbraid.chat.identity import ChannelInfo, Visibility
 from unbraid.live import Feed
 from unbraid.store import Store
 from unbraid.web import create_app
@@ -54,6 +55,31 @@ def test_a_named_channels_answer_is_offered_with_its_channel(source, only):
     assert "thread 1 in dm-ana-bo" in run(*options).stdout
     [row] = rows(run(*options, "--to", "jsonl"))
     assert (row["channel"], row["similar"][0]["answer"]["id"]) == ("general", "2")
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("asked_in", "answered_in", "visibility", "offered"),
+    [
+        ("T1", "T1", Visibility.PUBLIC, True),
+        ("T1", "T1", Visibility.PRIVATE, False),
+        ("T1", "T1", Visibility.UNKNOWN, False),
+        ("T1", "T2", Visibility.PUBLIC, False),
+        ("", "", Visibility.PUBLIC, False),
+    ],
+)
+def test_only_a_public_channel_of_the_same_workspace_is_drawn_on(
+    export, inbox, stored, asked_in, answered_in, visibility, offered
+):
+    *answered, asked = messages = list(read(export))
+    asked.channel_info = ChannelInfo("slack", "C1", asked.channel, asked_in)
+    for message in answered:
+        message.channel_info = ChannelInfo(
+            "slack", "C2", message.channel, answered_in, "", visibility
+        )
+    if stored:
+        inbox.load(messages)
+    assert bool(draft(inbox.path if stored else messages, channels="general").similar) == offered
 
 
 def test_a_misspelt_channel_is_refused(source):

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from unbraid.evaluation.run import evaluate as evaluate
     from unbraid.frames import split_frame as split_frame
     from unbraid.inbox import Inbox as Inbox
-    from unbraid.inbox.asking import ask as ask
-    from unbraid.inbox.asking import faq as faq
+    from unbraid.inbox.archives import ask as ask
+    from unbraid.inbox.archives import faq as faq
     from unbraid.llm.choose import open_llm as open_llm
     from unbraid.methods.choose import load_method as load_method
     from unbraid.readers import read as read
@@ -39,12 +39,12 @@ _HOMES = {
     "Splitter": "engine.live",
     "Thread": "chat",
     "UnbraidError": "errors",
-    "ask": "inbox.asking",
+    "ask": "inbox.archives",
     "chunks": "chunking",
     "create_app": "web",
     "draft": "drafting",
     "evaluate": "evaluation.run",
-    "faq": "inbox.asking",
+    "faq": "inbox.archives",
     "load_method": "methods.choose",
     "open_llm": "llm.choose",
     "read": "readers",

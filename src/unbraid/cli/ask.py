@@ -12,6 +12,7 @@ from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
@@ -36,7 +37,7 @@ def command(
     arguments: tuple[str, ...],
     to: str,
     output: str | None,
-    reading: dict[str, Any],
+    reading: ReadOptions,
     llm: "LLM | None",
     **choices: Any,
 ) -> None:
@@ -45,9 +46,9 @@ def command(
     FILE is a log, an export, a folder or a store. With --llm or --local-llm an answer is written
     from the conversations that are found.
     """
-    from unbraid.inbox.asking import ask
+    from unbraid.inbox.archives import ask
     from unbraid.search import write_answer
-    from unbraid.search.text import NOTHING_FITS, match_lines
+    from unbraid.search.terminal import NOTHING_FITS, match_lines
     from unbraid.writers.jsonl import json_lines
 
     *files, question = arguments

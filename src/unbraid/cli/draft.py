@@ -11,6 +11,7 @@ from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import answers_from_option, at_option, settings_option
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 from unbraid.topics import DEFAULT_SHORT_PROMPT
 
 
@@ -33,7 +34,7 @@ from unbraid.topics import DEFAULT_SHORT_PROMPT
 @llm_options
 @method_options
 def command(
-    files: tuple[str, ...], to: str, output: str | None, reading: dict[str, Any], **choices: Any
+    files: tuple[str, ...], to: str, output: str | None, reading: ReadOptions, **choices: Any
 ) -> None:
     """Show how questions like this one were answered, and draft a reply.
 
@@ -41,7 +42,7 @@ def command(
     for you to copy. Nothing is ever posted.
     """
     from unbraid.drafting import draft
-    from unbraid.drafting.text import report
+    from unbraid.drafting.terminal import report
     from unbraid.writers.jsonl import json_lines
 
     with open_output(output, files) as out:

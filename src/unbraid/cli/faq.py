@@ -10,6 +10,7 @@ from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 
 
 @click.command("faq")
@@ -21,15 +22,15 @@ from unbraid.output import open_output
 @input_options
 @method_options
 def command(
-    files: tuple[str, ...], to: str, output: str | None, reading: dict[str, Any], **choices: Any
+    files: tuple[str, ...], to: str, output: str | None, reading: ReadOptions, **choices: Any
 ) -> None:
     """List the questions that keep coming back, each with its best answer.
 
     FILE is a log, an export, a folder or a store.
     """
-    from unbraid.inbox.asking import faq
+    from unbraid.inbox.archives import faq
     from unbraid.search.markdown import page
-    from unbraid.search.text import NOTHING_RECURS, recurring_lines
+    from unbraid.search.terminal import NOTHING_RECURS, recurring_lines
     from unbraid.writers.jsonl import json_lines
 
     with open_output(output, files) as out:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from unbraid.chat import Thread, Time
 from unbraid.drafting.reply import Draft, draft_reply
 from unbraid.errors import UnbraidError
-from unbraid.inbox.asking import named, opened
+from unbraid.inbox.archives import named, opened
 from unbraid.readers import Source
 from unbraid.search import Archive
 from unbraid.store import Store

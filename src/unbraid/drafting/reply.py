@@ -45,8 +45,11 @@ class Draft:
     @property
     def suggestion(self) -> str | None:
         """That answer, without the name that it was sent to."""
-        source = self.source
-        return unaddressed(source.answer.text, source.thread.participants) if source else None
+        if (source := self.source) is None:
+            return None
+        # Only the asker's name is surely an address when it has no mark after it.
+        text = source.answer.text.removeprefix(f"{source.question.author} ")
+        return unaddressed(text, source.thread.participants)
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `draft --to jsonl` prints."""

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from unbraid.chat import ChannelInfo, Message, Thread
 from unbraid.chat.identity import Visibility
 from unbraid.chat.naming import plain_name
 from unbraid.search import Archive, Match, Searchable
-from unbraid.search.archive import confidence_of
 from unbraid.search.grouping import likeness
-from unbraid.search.searchable import matches
-from unbraid.search.terms import from_question, subject_of
+from unbraid.search.ranking import by_size
+from unbraid.search.searchable import matches, within
+from unbraid.search.terms import LINK, from_question, keys_in, subject_of
+from unbraid.text.addressing import unaddressed
 from unbraid.triage import Settings, assess
 
 _REPLIES_SHOWN = 3
-# What it takes to put an earlier answer into the reply box. docs/drafts.md says how these were set.
-_LEAST_LIKENESS = 0.7
-_LEAST_CONFIDENCE = 0.5
-_FEWEST_TERMS = 2
+_TRIED_AS_A_REPLY = 12
+# What it takes to offer an earlier answer as the reply. The likeness goes by the number of
+# questions searched. Its sum with twice the confidence asks for 0.73 of a word-for-word match.
+_LEAST_LIKENESS, _LEAST_EVIDENCE = (0.72, 0.83, 0.89, 0.9), 2.46
+_TERMS_OF_A_QUESTION = range(2, 25)  # Longer ones are mostly pasted code, which all looks alike.
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +64,18 @@ def find_similar(
     terms = _terms(thread, question_of(thread, settings or archive.settings))
     with archive.shelf() as shelf:
         known = {name: channel.info for name, channel in shelf.channels().items()}
-        found = matches(shelf, terms, quotable(thread, known, answers_from), limit + 1)
+        allowed = quotable(thread, known, answers_from)
+        found = matches(shelf, terms, allowed, max(limit, _TRIED_AS_A_REPLY) + 1)
+        least = by_size(max(within(shelf, allowed).sum(), 1), _LEAST_LIKENESS)
     others = [m for m in found if (m.row.channel, m.row.thread) != (thread.channel, thread.id)]
-    return [
-        _similar(match, archive.thread(match.row.channel, match.row.thread), terms)
-        for match in others[:limit]
-    ]
+    similar = (
+        _similar(m, archive.thread(m.row.channel, m.row.thread), terms, least) for m in others
+    )
+    shown = list(islice(similar, limit))
+    if shown and not any(each.reusable for each in shown):
+        # One that can be the reply is worth more than the last of those that only fit better.
+        shown[-1] = next((each for each in similar if each.reusable), shown[-1])
+    return shown
 
 
 def quotable(
@@ -98,17 +107,28 @@ def question_of(thread: Thread, settings: Settings) -> Message:
 
 
 def _terms(thread: Thread, question: Message) -> list[int]:
-    return subject_of(from_question(thread.messages, question.id, None)).question
+    return subject_of(from_question(thread.messages, question.id)).question
 
 
-def _similar(match: Match, thread: Thread, terms: list[int]) -> Similar:
+def _similar(match: Match, thread: Thread, terms: list[int], least: float) -> Similar:
     by_id = {message.id: message for message in thread.messages}
     answer = by_id.get(match.answer.id, match.answer)
-    onwards = from_question(thread.messages, answer.id, None) if answer.id in by_id else [answer]
-    reusable = (
-        len(terms) >= _FEWEST_TERMS
-        and confidence_of(match.row, [answer]) >= _LEAST_CONFIDENCE
-        and likeness(terms, _terms(thread, match.question)) >= _LEAST_LIKENESS
+    onwards = from_question(thread.messages, answer.id) if answer.id in by_id else [answer]
+    reusable = _is_reusable(
+        match, terms, _terms(thread, match.question), thread.participants, least
     )
     replies = [message for message in onwards if message.who == answer.who][:_REPLIES_SHOWN]
     return Similar(thread, match.score, match.question, answer, replies, reusable)
+
+
+def _is_reusable(
+    match: Match, now: list[int], then: list[int], people: list[str], least: float
+) -> bool:
+    """Whether its answer would do as it stands, given the terms of the two questions."""
+    text = unaddressed(match.answer.text, people)
+    says_something = len(keys_in(text)) >= 2 or LINK.search(text)
+    if len(now) not in _TERMS_OF_A_QUESTION or not says_something or text.rstrip()[-1] in "?？":
+        return False
+    alike = likeness(now, then)
+    evidence = alike + 2 * match.row.answer_confidence
+    return alike >= least and evidence >= _LEAST_EVIDENCE

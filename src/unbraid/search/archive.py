@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 
-from unbraid.chat import ChannelInfo, Message, Thread, Time
-from unbraid.search.entries import NO_ANSWER, Asked, entries
+from unbraid.chat import ChannelInfo, Thread, Time
+from unbraid.search.entries import Asked, asked_in, entries
 from unbraid.search.index import Index
 from unbraid.search.searchable import Channel, Searchable, Shelf
-from unbraid.search.terms import from_question
 from unbraid.triage import Row, Settings, rank
 
 
@@ -50,15 +49,5 @@ class Archive(Searchable):
 
     def _asked(self) -> Iterable[Asked]:
         for key, row in enumerate(self.rows):
-            if row.question:
-                messages = self.thread(row.channel, row.thread).messages
-                yield Asked(
-                    key,
-                    self._channels[row.channel].number,
-                    from_question(messages, row.question, row.answer),
-                    NO_ANSWER if row.answer is None else confidence_of(row, messages),
-                )
-
-
-def confidence_of(row: Row, messages: Iterable[Message]) -> float:
-    return 1.0 if any(m.accepted and m.id == row.answer for m in messages) else 0.5
+            messages = self.thread(row.channel, row.thread).messages
+            yield from asked_in(key, self._channels[row.channel].number, row.requests, messages)

@@ -1,4 +1,4 @@
-"""What the index keeps of a conversation in which something was asked. It holds no text."""
+"""What the index keeps of a question and what followed it. It holds no text."""
 
 import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unbraid.chat import Message, seconds
-from unbraid.search.terms import LINK, subject_of
+from unbraid.search.terms import LINK, from_question, subject_of
 from unbraid.text.vectors import Floats, key_of, sum_runs, word_vectors
+from unbraid.triage.requests import Request
 
 # Stores keep entries, and make them again when this changes. Change it with the terms or vectors.
-VERSION = "1"
+VERSION = "2"
 NO_ANSWER = -1.0
 KEY = np.dtype("<u4")
 SCALE = 254  # Of a unit vector in bytes. No dimension of one is over a half.
@@ -21,16 +22,18 @@ _MADE_AT_ONCE = 256
 
 
 class Asked(NamedTuple):
-    """A conversation to index."""
+    """A request to index. A conversation may hold several."""
 
-    key: int
+    key: int  # Its conversation's.
+    number: int  # Its place among that conversation's requests.
     channel: int
+    request: Request
     messages: Sequence[Message]  # As `from_question` gives them.
-    confidence: float  # In its answer, or NO_ANSWER.
 
 
 class Entry(NamedTuple):
     key: int
+    number: int
     channel: int
     asked_at: float  # 0 in a log without dates.
     tiebreak: int  # From the question's id, so that an export and its store rank alike.
@@ -43,9 +46,18 @@ class Entry(NamedTuple):
     meaning: bytes  # That sum over its magnitude, a signed byte for each dimension.
 
 
-def entries(conversations: Iterable[Asked]) -> Iterator[Entry]:
-    """An entry for each conversation that has any term."""
-    remaining = iter(conversations)
+def asked_in(
+    key: int, channel: int, requests: Sequence[Request], messages: Sequence[Message]
+) -> Iterator[Asked]:
+    questions = {request.question for request in requests}
+    for number, request in enumerate(requests):
+        own = from_question(messages, request.question, request.answer, questions)
+        yield Asked(key, number, channel, request, own)
+
+
+def entries(requests: Iterable[Asked]) -> Iterator[Entry]:
+    """An entry for each request that has any term."""
+    remaining = iter(requests)
     while block := list(islice(remaining, _MADE_AT_ONCE)):
         yield from _entries(block)
 
@@ -75,6 +87,7 @@ def _entries(block: list[Asked]) -> Iterator[Entry]:
         question, own = asked.messages[0], slice(ends[n] - len(subject.counts), ends[n])
         yield Entry(
             asked.key,
+            asked.number,
             asked.channel,
             seconds(question.time) if isinstance(question.time, dt.datetime) else 0.0,
             key_of(question.id),
@@ -90,10 +103,10 @@ def _entries(block: list[Asked]) -> Iterator[Entry]:
 
 def _worth(asked: Asked) -> float:
     """Replies that point to a page, or that several people gave, serve the next person best."""
-    if asked.confidence == NO_ANSWER:
+    if asked.request.answer is None:
         return NO_ANSWER
     asker = asked.messages[0].who
     replies = [message for message in asked.messages if message.who != asker]
     linked = any(LINK.search(reply.text) for reply in replies)
     helpers = min(len({reply.who for reply in replies}), 3) / 3
-    return round(0.4 * asked.confidence + 0.4 * linked + 0.2 * helpers, 2)
+    return round(0.4 * asked.request.confidence + 0.4 * linked + 0.2 * helpers, 2)

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from unbraid.search.fit import rarity
 from unbraid.search.index import Index, Rows
-from unbraid.search.ranking import rarity
+from unbraid.search.ranking import by_size
 from unbraid.text.vectors import Floats, Keys, scattered, sum_runs, unit, word_vectors
 
-SAME = 0.66  # The likeness from which two questions are one.
-_SHARE_OF_WORDS = 0.35
+# The likeness from which two questions are one. A large chat has more that only share a subject.
+_SAME = (0.69, 0.71, 0.76, 0.81)
+_SHARE_OF_WORDS = 0.15
+_LEAST_WEIGHT = 0.9
 _COMPARED_IN_FULL = 2048
 _BLOCK, _ROUNDS = 256, 8
 _SUMMED_AT_ONCE = 1024
@@ -18,7 +21,7 @@ _SUMMED_AT_ONCE = 1024
 
 def groups(index: Index, rows: Rows) -> list[tuple[Rows, Floats]]:
     """Each set of two or more of the rows that ask alike, and how typical of it each one is."""
-    rows = rows[index.facts["question_terms"][rows] > 0]
+    rows = _with_a_subject(index, rows)
     if len(rows) < 2:
         return []
     keys, lengths = index.terms_of(rows, "question_terms")
@@ -29,9 +32,13 @@ def groups(index: Index, rows: Rows) -> list[tuple[Rows, Floats]]:
     leaders = np.arange(len(rows))
     weights = np.linalg.norm(terms[:, 1], axis=1)
     for order, size in _orders(distinct, weights, places, lengths):
-        _merge(points, leaders, order, size)
+        _merge(points, leaders, order, size, by_size(len(rows), _SAME))
     by_leader = np.argsort(leaders, kind="stable")
+    by_leader = by_leader[np.bincount(leaders)[leaders[by_leader]] > 1]
     sets = np.split(by_leader, np.flatnonzero(np.diff(leaders[by_leader])) + 1)
+    # A conversation counts once, however many people asked it there.
+    conversations = index.facts["key"][rows]
+    sets = [s[np.sort(np.unique(conversations[s], return_index=True)[1])] for s in sets]
     return [(rows[s], points[s] @ points[s].mean(axis=0)) for s in sets if len(s) > 1]
 
 
@@ -45,6 +52,16 @@ def likeness(first: list[int], second: list[int]) -> float:
     return float(points[0] @ points[1])
 
 
+def _with_a_subject(index: Index, rows: Rows) -> Rows:
+    """Not "did it work?", which everyone asks and which is a different question each time."""
+    keys, lengths = index.terms_of(rows, "question_terms")
+    distinct, places = np.unique(keys, return_inverse=True)
+    vectors, unknown = word_vectors().of(distinct)
+    weights = (np.linalg.norm(vectors, axis=1) + unknown)[places]
+    totals = np.bincount(np.repeat(np.arange(len(rows)), lengths), weights, len(rows))
+    return rows[totals >= _LEAST_WEIGHT]
+
+
 def _term_vectors(keys: Keys, rarities: NDArray[np.float64]) -> Floats:
     """Two for each term: its meaning, and one that is like that of no other term.
 
@@ -52,7 +69,8 @@ def _term_vectors(keys: Keys, rarities: NDArray[np.float64]) -> Floats:
     """
     meanings, unknown = word_vectors().of(keys)
     meanings += unknown[:, None] * scattered(keys)
-    meanings *= np.sqrt(rarities, dtype=np.float32)[:, None]
+    # Flatter than for a search, or every question about one product would be the same question.
+    meanings *= np.sqrt(rarities / np.linalg.norm(meanings, axis=1), dtype=np.float32)[:, None]
     own = scattered(~keys) * np.linalg.norm(meanings, axis=1, keepdims=True)
     return np.stack([meanings, own], axis=1)
 
@@ -82,7 +100,7 @@ def _orders(keys: Keys, weights: Floats, places: Rows, lengths: Rows) -> Iterato
         yield np.lexsort(np.minimum.reduceat(tickets[:, places], starts, axis=1)), _BLOCK
 
 
-def _merge(points: Floats, leaders: Rows, order: Rows, size: int) -> None:
+def _merge(points: Floats, leaders: Rows, order: Rows, size: int, same: float) -> None:
     """Within each block, the question that is like the most others takes those into its group.
 
     A member stays only while it is like its leader, so a chain of likenesses makes no group.
@@ -91,7 +109,7 @@ def _merge(points: Floats, leaders: Rows, order: Rows, size: int) -> None:
     order, successors = order[members[order] > 0], np.arange(len(leaders))
     for block in np.split(order, range(size, len(order), size)):
         here = points[block]
-        alike = here @ here.T >= SAME
+        alike = here @ here.T >= same
         linked = np.flatnonzero(alike.sum(axis=1) > 1)
         block, alike = block[linked], alike[np.ix_(linked, linked)]
         free = np.ones(len(block), np.bool_)
@@ -101,5 +119,5 @@ def _merge(points: Floats, leaders: Rows, order: Rows, size: int) -> None:
                 free &= ~alike[leader]
     moved = np.flatnonzero(successors[leaders] != leaders)
     taken_by = successors[leaders[moved]]
-    stays = np.einsum("qd,qd->q", points[moved], points[taken_by]) >= SAME - 0.05
+    stays = np.einsum("qd,qd->q", points[moved], points[taken_by]) >= same - 0.03
     leaders[moved] = np.where(stays, taken_by, moved)

@@ -15,6 +15,7 @@ Rows = NDArray[np.intp]
 _FACTS = np.dtype(
     [
         ("key", np.int64),
+        ("number", np.int64),
         ("channel", np.int64),
         ("asked_at", np.float64),
         ("tiebreak", np.uint32),

@@ -11,16 +11,16 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from unbraid.text.stems import stem
-from unbraid.text.words import LETTER, UNSPACED, fold
+from unbraid.text.words import LETTER, UNSPACED, ascii_words, fold
 
 Span = tuple[int, int]
 
 _MOST_TERMS = 32
-_LONGEST_CACHED = 40
 _QUOTES = '"“”„‟«»「」『』'
 _TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|([^\s{_QUOTES}]+)")
 # Scripts without spaces are indexed a character at a time, and searched as phrases.
 _WORD = re.compile(rf"([{UNSPACED}]|{LETTER}+)")
+_WITHOUT_WORDS = bytes(32 if chr(code).isalnum() else code for code in range(256))
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _UNPRINTED = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 # The punctuation of a sentence, as opposed to that of code.
@@ -47,13 +47,13 @@ def parse(query: str) -> list[Term]:
 
 def indexed(text: str) -> str:
     """The stems in their order, and then a token for each symbol and pair of symbols."""
-    stems, symbols = [], set[str]()
-    for chunk in fold(text).split():
-        its_stems, its_symbols = (_cached if len(chunk) <= _LONGEST_CACHED else _tokens)(chunk)
-        stems.append(its_stems)
-        if its_symbols:
-            symbols.update(its_symbols)
-    return " ".join(stems + sorted(symbols))
+    folded = fold(text)
+    if folded.isascii():
+        words, gaps = ascii_words(folded), folded.encode().translate(_WITHOUT_WORDS).decode()
+    else:
+        parts = _WORD.split(folded)
+        words, gaps = parts[1::2], " ".join(parts[::2])
+    return " ".join(map(stem, words)) + "".join(map(_symbol_tokens, dict.fromkeys(gaps.split())))
 
 
 def spans(query: str, text: str) -> list[Span]:
@@ -98,12 +98,9 @@ def _literally(symbols: str) -> str:
     return r"\s+".join(map(re.escape, re.split(r"\s+", symbols)))
 
 
-def _tokens(chunk: str) -> tuple[str, list[str]]:
-    parts = _WORD.split(chunk)
-    return " ".join(map(stem, parts[1::2])), _symbols(" ".join(parts[::2]))
-
-
-_cached = lru_cache(maxsize=1 << 17)(_tokens)
+@lru_cache(maxsize=1024)
+def _symbol_tokens(run: str) -> str:
+    return "".join(f" {token}" for token in _symbols(run))
 
 
 def _symbols(gaps: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from unbraid.search.results import Recurring
-from unbraid.search.text import NOTHING_RECURS, how_often
+from unbraid.search.terminal import NOTHING_RECURS, how_often
 from unbraid.text import titles
 from unbraid.text.addressing import unaddressed
 from unbraid.text.safe import printable

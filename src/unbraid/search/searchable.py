@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unbraid.chat import ChannelInfo, Message, Thread
 from unbraid.search import grouping, ranking
@@ -33,7 +35,7 @@ class Shelf(Protocol):
     def channels(self) -> Mapping[str, Channel]: ...
 
     def conversation(self, key: int) -> tuple[Row, Thread]:
-        """Its row, and at least its question and answer."""
+        """Its row, and at least the question and answer of each request."""
 
     def places(self, keys: list[int]) -> list[tuple[str, str]]:
         """The channel and id of each."""
@@ -76,39 +78,38 @@ class Searchable(ABC):
         """
         with self.shelf() as shelf:
             facts = shelf.index.facts
-            rows = np.flatnonzero(shelf.index.within(_numbers(shelf, channels)))
+            rows = np.flatnonzero(within(shelf, channels))
             in_time = facts["asked_at"] <= (np.inf if until is None else until)
-            rows = rows[np.lexsort((facts["tiebreak"][rows], facts["asked_at"][rows]))]
+            rows = rows[np.lexsort((facts["tiebreak"][rows], -facts["asked_at"][rows]))]
             if among_latest is not None:
-                rows = rows[in_time[rows]][::-1][:among_latest][::-1]
+                rows = rows[in_time[rows]][:among_latest]
             in_time &= facts["asked_at"] >= (-np.inf if since is None else since)
             found = [
                 (members, typical)
                 for members, typical in grouping.groups(shelf.index, rows)
                 if in_time[members].any() and _recurs(shelf.index, members)
             ]
-            found.sort(key=lambda group: (-len(group[0]), -facts["asked_at"][group[0][-1]]))
+            found.sort(key=lambda group: (-len(group[0]), -facts["asked_at"][group[0][0]]))
             return [_recurring(shelf, *group) for group in found[:limit]]
 
 
 def matches(
     shelf: Shelf, terms: list[int], channels: Collection[str] | None, limit: int
 ) -> list[Match]:
-    within = shelf.index.within(_numbers(shelf, channels))
     found = []
-    for key, score in ranking.best(shelf.index, terms, within, limit):
-        row, thread = shelf.conversation(key)
-        found.append(
-            Match(row, score, _message(thread, row.question), _message(thread, row.answer))
-        )
+    for place, score in ranking.best(shelf.index, terms, within(shelf, channels), limit):
+        row, question, answer, _ = _exchange(shelf, place)
+        assert answer is not None
+        found.append(Match(row, score, question, answer))
     return found
 
 
-def _numbers(shelf: Shelf, channels: Collection[str] | None) -> list[int] | None:
+def within(shelf: Shelf, channels: Collection[str] | None) -> NDArray[np.bool_]:
+    """Which rows of the index count, when only these channels may be searched."""
     if channels is None:
-        return None
+        return shelf.index.within(None)
     names = {channels} if isinstance(channels, str) else set(channels)
-    return [channel.number for name, channel in shelf.channels().items() if name in names]
+    return shelf.index.within([c.number for name, c in shelf.channels().items() if name in names])
 
 
 def _recurs(index: Index, members: Rows) -> bool:
@@ -118,19 +119,20 @@ def _recurs(index: Index, members: Rows) -> bool:
 
 
 def _recurring(shelf: Shelf, members: Rows, typical: Floats) -> Recurring:
-    facts = shelf.index.facts[members[::-1]]
-    merit = typical[::-1].round(3) + _WEIGHT_OF_WORTH * facts["worth"]
-    merit += facts["worth"] != NO_ANSWER
-    row, thread = shelf.conversation(int(facts["key"][merit.argmax()]))
-    newest_row, newest = shelf.conversation(int(facts["key"][0]))
-    return Recurring(
-        _message(thread, row.question),
-        None if row.answer is None else _message(thread, row.answer),
-        _message(newest, newest_row.question).time,
-        shelf.places(facts["key"].tolist()),
-        thread.participants,
-    )
+    facts = shelf.index.facts[members]
+    merit = typical.round(3) + _WEIGHT_OF_WORTH * facts["worth"] + (facts["worth"] != NO_ANSWER)
+    _, question, answer, thread = _exchange(shelf, members[merit.argmax()])
+    _, newest, _, _ = _exchange(shelf, members[0])
+    places = shelf.places(facts["key"].tolist())
+    return Recurring(question, answer, newest.time, places, thread.participants)
 
 
-def _message(thread: Thread, id: str | None) -> Message:
-    return next(message for message in thread.messages if message.id == id)
+def _exchange(shelf: Shelf, place: int) -> tuple[Row, Message, Message | None, Thread]:
+    """An entry's conversation, with the row naming the entry's own question and answer."""
+    facts = shelf.index.facts[place]
+    row, thread = shelf.conversation(int(facts["key"]))
+    request, by_id = row.requests[facts["number"]], {m.id: m for m in thread.messages}
+    row = replace(row, asker=request.name, question=request.question, answer=request.answer)
+    row.answer_confidence = request.confidence
+    answer = None if request.answer is None else by_id[request.answer]
+    return row, by_id[request.question], answer, thread

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice, takewhile
 from typing import NamedTuple
 
 from unbraid.chat import Message
@@ -26,32 +26,40 @@ class Subject(NamedTuple):
     counts: Counter[int]  # Of the whole conversation. The question's keys come first.
 
 
-def keys_in(text: str, names: Set[str] = frozenset()) -> list[int]:
-    """The keys of a text's terms, but for links and for the words in `names`."""
+def keys_in(text: str) -> list[int]:
+    """The keys of a text's terms, but for those in links."""
     found = words(LINK.sub(" ", text[:_CHARACTERS_READ]))
-    return list(chain.from_iterable(_keys_of(word) for word in found if word not in names))
+    return list(chain.from_iterable(map(_keys_of, found)))
 
 
 def subject_of(messages: Sequence[Message]) -> Subject:
     """The subject of the conversation that goes on from a question, which is `messages[0]`."""
-    asked, names = messages[0], names_in(messages)
-    keys = [keys_in(message.text, names) for message in messages]
-    question = dict.fromkeys(keys_in(asked.topic or ""))
+    asked = messages[0]
+    is_name = set(chain.from_iterable(map(_keys_of, names_in(messages)))).__contains__
+    title, keys = keys_in(asked.topic or ""), [keys_in(message.text) for message in messages]
+    question = dict.fromkeys(filterfalse(is_name, title))
     for message, its_keys in zip(messages[:_MESSAGES_OF_A_QUESTION], keys, strict=False):
         if message is asked or (
             message.who == asked.who and len(question) < _TERMS_OF_A_FULL_QUESTION
         ):
-            question.update(dict.fromkeys(its_keys))
+            question.update(dict.fromkeys(filterfalse(is_name, its_keys)))
     counts = Counter(dict.fromkeys(question, 0))
-    counts.update(chain(keys_in(asked.topic or ""), *keys))
+    counts.update(filterfalse(is_name, chain(title, *keys)))
     return Subject(list(question), counts)
 
 
-def from_question(messages: Sequence[Message], question: str, answer: str | None) -> list[Message]:
-    """The part of a conversation that is searched: its question, what follows, and its answer."""
+def from_question(
+    messages: Sequence[Message],
+    question: str,
+    answer: str | None = None,
+    others: Set[str] = frozenset(),
+) -> list[Message]:
+    """What is searched: a question, what follows until one of the `others`, and the answer."""
     start = next(n for n, message in enumerate(messages) if message.id == question)
-    end = start + MESSAGES_READ
-    return [*messages[start:end], *(m for m in messages[end:] if m.id == answer)]
+    after = messages[start + 1 : start + MESSAGES_READ]
+    following = list(takewhile(lambda message: message.id not in others, after))
+    late = (m for m in messages[start + 1 + len(following) :] if m.id == answer)
+    return [messages[start], *following, *late]
 
 
 def names_in(messages: Iterable[Message]) -> set[str]:
@@ -59,7 +67,7 @@ def names_in(messages: Iterable[Message]) -> set[str]:
     return set(chain.from_iterable(map(_name_words, {message.author for message in messages})))
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 16)
 def _keys_of(word: str) -> tuple[int, ...]:
     keys = tuple(map(key_of, terms_of(word)))
     if len(keys) != 1 or len(word) < _ROOT or not word.isalpha() or keys[0] in word_vectors():

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import closing
+from functools import lru_cache
 from itertools import islice
 from sqlite3 import Connection
 
@@ -16,7 +17,7 @@ from unbraid.store.messages import Stored, to_stored
 from unbraid.text.words import fold
 
 # Removing an entry needs the very text that was indexed, so change this with how that is made.
-VERSION = f"2/{Stemmer.version()}/{unicodedata.unidata_version}"
+VERSION = f"3/{Stemmer.version()}/{unicodedata.unidata_version}"
 
 # An entry's rowid is the message's second, then its number. FTS5 walks rowids in order, so the
 # newest matches come first at no cost, in whatever order the messages arrived.
@@ -24,13 +25,14 @@ _NUMBER_BITS = 29
 _LAST_SECOND = 2**34 - 1
 
 Entry = tuple[int, str, str, str]
+_name = lru_cache(maxsize=4096)(indexed)
 
 
 def entries(channel: int, messages: Iterable[Stored]) -> list[Entry]:
     """What the index has, or is to have, for these messages as they now are."""
     label = f"c{channel}"
     return [
-        (_rowid(stored), indexed(stored.message.text), indexed(stored.message.author), label)
+        (_rowid(stored), indexed(stored.message.text), _name(stored.message.author), label)
         for stored in messages
         if not stored.message.system
     ]

@@ -7,38 +7,44 @@ from typing import NamedTuple
 
 from unbraid.chat import Message
 from unbraid.chat.timeline import position_of
-from unbraid.search.entries import NO_ANSWER, Asked, Entry, entries
-from unbraid.search.terms import MESSAGES_READ, from_question
+from unbraid.search.entries import Asked, Entry, asked_in, entries
+from unbraid.search.terms import MESSAGES_READ
 from unbraid.store import channels
 from unbraid.store.messages import ChannelTable, select_among
+from unbraid.triage.requests import Request
 from unbraid.triage.standing import Standing
 
 _COLUMNS = ", ".join(Entry._fields)
-_NEXT_STAMP = "stamp = (SELECT max(stamp) + 1 FROM questions)"
-# The row stays, empty, to tell every process that has the entry in memory to drop it.
-_EMPTY = f"""UPDATE questions SET {_NEXT_STAMP}, asked_at = 0, tiebreak = 0, asker = 0,
-    worth = 0, magnitude = 0, question_terms = 0, terms = x'', counts = x'', meaning = x''"""
+_MOVED = ", ".join("new.channel" if name == "channel" else name for name in Entry._fields)
 
 TABLES = f"""
-    CREATE TABLE questions (  -- See `Entry` in search/entries.py.
-        stamp          INTEGER PRIMARY KEY AUTOINCREMENT,  -- It goes up whenever the row changes.
-        key            INTEGER NOT NULL UNIQUE,
-        channel        INTEGER NOT NULL,
-        asked_at       REAL NOT NULL,
-        tiebreak       INTEGER NOT NULL,
-        asker          INTEGER NOT NULL,
-        worth          REAL NOT NULL,
-        magnitude      REAL NOT NULL,
-        question_terms INTEGER NOT NULL,
-        terms          BLOB NOT NULL,
-        counts         BLOB NOT NULL,
-        meaning        BLOB NOT NULL
+    -- See `Entry` in search/entries.py. A conversation's rows are always replaced together. One
+    -- that is gone leaves a row with only its key, which tells other processes to drop it too.
+    CREATE TABLE questions (
+        stamp          INTEGER PRIMARY KEY AUTOINCREMENT,
+        key            INTEGER NOT NULL,
+        number         INTEGER,
+        channel        INTEGER,
+        asked_at       REAL,
+        tiebreak       INTEGER,
+        asker          INTEGER,
+        worth          REAL,
+        magnitude      REAL,
+        question_terms INTEGER,
+        terms          BLOB,
+        counts         BLOB,
+        meaning        BLOB
     );
-    CREATE TRIGGER questions_delete AFTER DELETE ON conversations BEGIN
-        {_EMPTY} WHERE key = old.key;
+    CREATE INDEX questions_by_key ON questions (key);
+    CREATE TRIGGER questions_delete AFTER DELETE ON conversations
+    WHEN EXISTS (SELECT 1 FROM questions WHERE key = old.key) BEGIN
+        DELETE FROM questions WHERE key = old.key;
+        INSERT INTO questions (key) VALUES (old.key);
     END;
-    CREATE TRIGGER questions_move AFTER UPDATE OF channel ON conversations BEGIN
-        UPDATE questions SET {_NEXT_STAMP}, channel = new.channel WHERE key = old.key;
+    CREATE TRIGGER questions_move AFTER UPDATE OF channel ON conversations
+    WHEN new.channel != old.channel BEGIN
+        INSERT INTO questions ({_COLUMNS}) SELECT {_MOVED} FROM questions WHERE key = old.key;
+        DELETE FROM questions WHERE key = old.key AND channel IS NOT new.channel;
     END;
 """
 
@@ -53,20 +59,28 @@ class Changed(NamedTuple):
 
 
 def update(connection: Connection, changed: Iterable[Changed]) -> None:
-    by_channel = defaultdict(list)
+    by_channel: defaultdict[int, dict[str, Changed]] = defaultdict(dict)
     for each in changed:
-        by_channel[each.channel].append(each)
-    for number, its in by_channel.items():
+        by_channel[each.channel][each.thread] = each
+    asked: list[Asked] = []
+    outdated = set()
+    query = """SELECT thread, key, EXISTS (SELECT 1 FROM questions WHERE key = conversations.key)
+        FROM conversations WHERE channel = ? AND thread IN ({})"""
+    for number, by_thread in by_channel.items():
         table = channels.numbered(connection, number)
-        query = """SELECT thread, key, stamp FROM conversations LEFT JOIN questions USING (key)
-            WHERE conversations.channel = ? AND thread IN ({})"""
-        found = list(select_among(connection, query, (each.thread for each in its), number))
-        keys = {thread: key for thread, key, _ in found}
-        new = list(entries(_asked(table, keys[c.thread], c) for c in its if c.standing.question))
-        gone = {key for _, key, stamp in found if stamp} - {entry.key for entry in new}
-        connection.executemany(f"{_EMPTY} WHERE key = ?", ([key] for key in gone))
-        marks = ", ".join("?" * len(Entry._fields))
-        connection.executemany(f"REPLACE INTO questions ({_COLUMNS}) VALUES ({marks})", new)
+        for thread, key, is_indexed in list(select_among(connection, query, by_thread, number)):
+            _, _, standing, messages = by_thread[thread]
+            if is_indexed:
+                outdated.add(key)
+            if standing.asked:
+                messages = messages or _searched(table, thread, standing.requests)
+                asked += asked_in(key, number, standing.requests, messages)
+    new = list(entries(asked))
+    gone = outdated - {entry.key for entry in new}
+    marks = ", ".join("?" * len(Entry._fields))
+    connection.executemany("DELETE FROM questions WHERE key = ?", zip(outdated))
+    connection.executemany("INSERT INTO questions (key) VALUES (?)", zip(gone))
+    connection.executemany(f"INSERT INTO questions ({_COLUMNS}) VALUES ({marks})", new)
 
 
 def changed_since(connection: Connection, stamp: int) -> tuple[list[Entry], int]:
@@ -76,15 +90,10 @@ def changed_since(connection: Connection, stamp: int) -> tuple[list[Entry], int]
     return rows.fetchall(), newest
 
 
-def _asked(table: ChannelTable, key: int, changed: Changed) -> Asked:
-    standing, messages = changed.standing, changed.messages
-    assert standing.question is not None
-    if messages is None:
-        instant, rank = position_of(table.get(standing.question))
-        onwards = table.thread(changed.thread, after=(instant, rank - 1), limit=MESSAGES_READ)
-        messages = [stored.message for stored in onwards]
-        if standing.answer is not None and all(m.id != standing.answer for m in messages):
-            messages.append(table.get(standing.answer).message)
-    confidence = NO_ANSWER if standing.answer is None else standing.answer_confidence
-    searched = from_question(messages, standing.question, standing.answer)
-    return Asked(key, table.number, searched, confidence)
+def _searched(table: ChannelTable, thread: str, requests: list[Request]) -> list[Message]:
+    """Of a long conversation, only each question, what follows it, and its answer."""
+    found = table.having("id", {request.answer for request in requests} - {None})
+    for instant, rank in map(position_of, table.having("id", {r.question for r in requests})):
+        found += table.thread(thread, after=(instant, rank - 1), limit=MESSAGES_READ)
+    distinct = {stored.number: stored for stored in found}.values()
+    return [stored.message for stored in sorted(distinct, key=position_of)]

@@ -52,8 +52,13 @@ class StoredShelf:
 
     def conversation(self, key: int) -> tuple[Row, Thread]:
         found = queue.with_key(self.connection, key, clock.now(self.connection))
-        assert found.row is not None
-        return found.row, found.excerpt
+        row, thread = found.row, found.excerpt
+        assert row is not None
+        wanted = {id for request in row.requests for id in (request.question, request.answer)}
+        if missing := wanted - {None, *(message.id for message in thread.messages)}:
+            table = channels.named(self.connection, row.channel)
+            thread.messages += (stored.message for stored in table.having("id", missing))
+        return row, thread
 
     def places(self, keys: list[int]) -> list[tuple[str, str]]:
         query = """SELECT key, name, thread FROM conversations JOIN channels ON number = channel

@@ -10,8 +10,9 @@ def unaddressed(text: str, people: Iterable[str]) -> str:
     if not spellings:
         return text
     name = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    # A bare name may be the sentence's subject, or an everyday word.
-    marked = rf"@(?:{name})(?:\s*[:,]\s*|\s+)|(?:{name})\s*[:,]\s+"
+    marked = rf"@(?:{name})(?:\s*[:,]\s*|\s+)|(?:{name})\s*[:,](?![:/])\s*"
+    # A bare name may be the sentence's subject or an everyday word, unless it is like "ana_99".
+    bare = rf"(?=\w*[\d_])(?:{name})\s+"
     greeted = rf"(?:hi|hey|hello) @?(?:{name})[:,!.]?\s+"
-    address = rf"\A\s*(?:{greeted}|{marked})+|(?:, @?| @)(?:{name})(?=[.!]?\s*\Z)"
+    address = rf"\A\s*(?:{greeted}|{marked}|{bare})+|(?:, @?| [|>] | @)(?:{name})(?=[.!]?\s*\Z)"
     return re.sub(address, "", text, flags=re.IGNORECASE) or text

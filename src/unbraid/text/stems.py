@@ -11,11 +11,11 @@ import Stemmer
 from unbraid.text.words import UNSPACED, words
 
 # A chat's language is not known, but a word's script is. Latin words are stemmed as English.
-_LANGUAGES = {
-    "greek": range(0x370, 0x400),
-    "russian": range(0x400, 0x500),
-    "arabic": range(0x600, 0x700),
-    "hindi": range(0x900, 0x980),
+_LANGUAGES = {  # By block of 128 characters.
+    0x380 >> 7: "greek",
+    0x400 >> 7: "russian",
+    0x600 >> 7: "arabic",
+    0x900 >> 7: "hindi",
 }
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
@@ -26,7 +26,7 @@ _ONE_AT_A_TIME = threading.Lock()  # A Stemmer has state.
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
     """The stem of a folded word."""
-    language = next((name for name, of in _LANGUAGES.items() if ord(word[0]) in of), "english")
+    language = _LANGUAGES.get(ord(word[0]) >> 7, "english")
     with _ONE_AT_A_TIME:
         return str(_stemmer(language).stemWord(word)) or word
 

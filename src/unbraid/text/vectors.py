@@ -1,7 +1,7 @@
 """The bundled word vectors. A vector points at its term's meaning, and its length is its weight."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from zlib import crc32
 
@@ -21,15 +21,18 @@ def key_of(term: str) -> int:
     return crc32(term.encode(errors="replace"))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WordVectors:
     keys: Keys  # Sorted.
     directions: NDArray[np.int8]
     scales: Floats
 
     def __contains__(self, key: int) -> bool:
-        row = int(self.keys.searchsorted(np.uint32(key)))
-        return row < len(self.keys) and int(self.keys[row]) == key
+        return key in self._known
+
+    @cached_property
+    def _known(self) -> frozenset[int]:
+        return frozenset(self.keys.tolist())
 
     def of(self, keys: Keys) -> tuple[Floats, Floats]:
         """A vector for each term, and its weight on an axis of its own.

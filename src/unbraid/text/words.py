@@ -9,8 +9,9 @@ UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud
 LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _SHARP_OR_PLUS = r"(?:(?<=[a-z])(?:\+\+|#)(?![a-z]))?"
 _WORD = re.compile(rf"[{UNSPACED}]+|{LETTER}+{_SHARP_OR_PLUS}")
-_ASCII_WORD = re.compile(rf"[a-z0-9]+{_SHARP_OR_PLUS}")
+_ONLY_WORDS = bytes(code if chr(code).isalnum() else 32 for code in range(256))
 _ELISION = re.compile(r"\b(?:[cdjlmnst]|qu|dell|nell|un)'(?=\w\w)")
+_MAY_ELIDE = re.compile("'[aeiouh]")
 # Russian's й is a letter of its own, which its endings need.
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0655\u00ad\u200b\ufe0f](?<!и\u0306)")
 # Left alone, "™" would become two more letters of its word.
@@ -30,5 +31,12 @@ def words(text: str) -> list[str]:
     """The folded words. "Don't" and "c++" are one each, and so is a run of an unspaced script."""
     folded = fold(text)
     if "'" in folded:
-        folded = _ELISION.sub("", folded).replace("'", "")
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+        elides = _MAY_ELIDE.search(folded)
+        folded = (_ELISION.sub("", folded) if elides else folded).replace("'", "")
+    is_plain = folded.isascii() and "#" not in folded and "++" not in folded
+    return ascii_words(folded) if is_plain else _WORD.findall(folded)
+
+
+def ascii_words(text: str) -> list[str]:
+    """The runs of letters and digits, several times faster than a pattern finds them."""
+    return text.encode().translate(_ONLY_WORDS).decode().split()

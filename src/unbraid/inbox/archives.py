@@ -4,7 +4,7 @@ import datetime as dt
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Unpack
 
 from unbraid.api import only_store, stream
 from unbraid.chat import Message, Time, group_threads
@@ -12,6 +12,7 @@ from unbraid.chat.identity import Visibility
 from unbraid.chat.naming import plain_name
 from unbraid.methods.base import Method
 from unbraid.readers import Source
+from unbraid.readers.options import ReadOptions
 from unbraid.search import Archive, Match, Recurring, Searchable
 from unbraid.store import Store
 from unbraid.triage import Settings
@@ -19,7 +20,16 @@ from unbraid.triage import Settings
 logger = logging.getLogger(__name__)
 
 
-def ask(source: Source, question: str, *, limit: int = 5, **options: Any) -> list[Match]:
+class OpenOptions(ReadOptions, total=False):
+    method: str | Method | None
+    ignore_replies: bool
+    settings: Settings | None
+    progress: Callable[[Iterable[Message]], Iterable[Message]]
+
+
+def ask(
+    source: Source, question: str, *, limit: int = 5, **options: Unpack[OpenOptions]
+) -> list[Match]:
     """How a question was answered before, best first. None if nothing fits.
 
     `options` are those of `unbraid.split`, and the triage `settings`.
@@ -29,7 +39,11 @@ def ask(source: Source, question: str, *, limit: int = 5, **options: Any) -> lis
 
 
 def faq(
-    source: Source, *, limit: int | None = None, to_publish: bool = False, **options: Any
+    source: Source,
+    *,
+    limit: int | None = None,
+    to_publish: bool = False,
+    **options: Unpack[OpenOptions],
 ) -> list[Recurring]:
     """The questions that keep coming back, the most often asked first.
 

@@ -18,7 +18,7 @@ def match_lines(matches: Sequence[Match], written: Written | None = None) -> Ite
         if number > 1:
             yield ""
         where = place(match.row.channel, match.row.thread)
-        yield _facts(f"[{number}] {where}", day(match.question.time), f"fits {match.score:.0%}")
+        yield _facts(f"[{number}] {where}", day(match.question.time), f"score {match.score:.2f}")
         yield from _exchange(match.question, match.answer)
     if written is not None:
         yield ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from unbraid.drafting.reply import Draft
-from unbraid.search.text import place, said
+from unbraid.search.terminal import place, said
 from unbraid.text.safe import one_line, printable
 
 _LAST_MESSAGES = 6
@@ -27,16 +27,21 @@ def _lines(draft: Draft) -> Iterator[str]:
     yield "Answered before:" if draft.similar else "No answered conversation is like it."
     for similar in draft.similar:
         yield ""
-        yield f"{place(similar.thread.channel, similar.thread.id)}, fits {similar.score:.0%}"
+        yield f"{place(similar.thread.channel, similar.thread.id)}, score {similar.score:.2f}"
         yield from said(similar.question)
         for reply in similar.replies:
             yield from said(reply, mark="→" if reply is similar.answer else " ")
         if similar.answer.url:
             yield f"    {one_line(similar.answer.url)}"
 
+    if draft.reply is None and (source := draft.source):
+        yield ""
+        yield f"Suggestion, from {place(source.thread.channel, source.thread.id)}. Check it first:"
+        yield from (f"    {line}" for line in (draft.suggestion or "").splitlines())
     if draft.reply is not None:
         sources = ", ".join(place(each.thread.channel, each.thread.id) for each in draft.drew_on)
         yield ""
-        yield f"Draft, drawing on {sources or 'this conversation alone'}. Check it before you post:"
+        advice = "It was cut off" if draft.cut_off else "Check it before you post"
+        yield f"Draft, drawing on {sources or 'this conversation alone'}. {advice}:"
         yield ""
         yield draft.reply
