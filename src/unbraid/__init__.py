@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unbraid.api import split as split
     from unbraid.api import stream as stream
+    from unbraid.archives import ask as ask
+    from unbraid.archives import faq as faq
     from unbraid.chat import Message as Message
     from unbraid.chat import Thread as Thread
     from unbraid.chunking import chunks as chunks
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     from unbraid.evaluation.run import evaluate as evaluate
     from unbraid.frames import split_frame as split_frame
     from unbraid.inbox import Inbox as Inbox
-    from unbraid.inbox.archives import ask as ask
-    from unbraid.inbox.archives import faq as faq
     from unbraid.llm.choose import open_llm as open_llm
     from unbraid.methods.choose import load_method as load_method
     from unbraid.readers import read as read
@@ -39,12 +39,12 @@ _HOMES = {
     "Splitter": "engine.live",
     "Thread": "chat",
     "UnbraidError": "errors",
-    "ask": "inbox.archives",
+    "ask": "archives",
     "chunks": "chunking",
     "create_app": "web",
     "draft": "drafting",
     "evaluate": "evaluation.run",
-    "faq": "inbox.archives",
+    "faq": "archives",
     "load_method": "methods.choose",
     "open_llm": "llm.choose",
     "read": "readers",

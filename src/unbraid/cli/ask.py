@@ -46,7 +46,7 @@ def command(
     FILE is a log, an export, a folder or a store. With --llm or --local-llm an answer is written
     from the conversations that are found.
     """
-    from unbraid.inbox.archives import ask
+    from unbraid.archives import ask
     from unbraid.search import write_answer
     from unbraid.search.terminal import NOTHING_FITS, match_lines
     from unbraid.writers.jsonl import json_lines

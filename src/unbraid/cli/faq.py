@@ -28,7 +28,7 @@ def command(
 
     FILE is a log, an export, a folder or a store.
     """
-    from unbraid.inbox.archives import faq
+    from unbraid.archives import faq
     from unbraid.search.markdown import page
     from unbraid.search.terminal import NOTHING_RECURS, recurring_lines
     from unbraid.writers.jsonl import json_lines

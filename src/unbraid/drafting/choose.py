@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from unbraid.archives import named, opened
 from unbraid.chat import Thread, Time
 from unbraid.drafting.reply import Draft, draft_reply
 from unbraid.errors import UnbraidError
-from unbraid.inbox.archives import named, opened
 from unbraid.readers import Source
 from unbraid.search import Archive
 from unbraid.store import Store
