@@ -9,6 +9,7 @@ import pytest
 from helpers import run
 from live_helpers import eventually, running, stored, texts, wait_until
 from unbraid import UnbraidError
+from unbraid.inbox import replies
 from unbraid.inbox.replies import RepliesOff
 
 STAND_INS = ("discord", "slack", "zulip", "telegram")
@@ -146,6 +147,17 @@ def test_kill_9_in_the_middle_of_a_reply_loses_and_repeats_nothing(community, fo
             [reply] = inbox.replies()
             assert (reply.state, reply.text) == ("unsure", ANSWER)
         assert inbox.send_reply(channel, id, ANSWER, key="click").state != "sending"
+    assert community.replies() == [(ANSWER, id)]
+
+
+@on("discord", "slack", "zulip")
+def test_a_reply_that_died_before_it_left_is_posted_by_the_next_run(community, following, inbox):
+    with following(community.address):
+        channel, id = asked(community, inbox)
+    replies.enqueue(inbox.database, channel, id, ANSWER, key="k", who="", limit=2000)
+    replies.note_attempt(inbox.database, "k", time.time())
+    with following(community.address, allow_replies=True):
+        eventually(inbox.replies, [])
     assert community.replies() == [(ANSWER, id)]
 
 
