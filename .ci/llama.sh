@@ -5,7 +5,7 @@ if [ ! -x .ci/cache/llama/bin/llama-server ]; then
         --override-channels --channel conda-forge 'llama.cpp=*=cpu*'
 fi
 if [ ! -f .ci/cache/smollm2-135m-q8.gguf ]; then
-    python -m pip install --quiet gguf safetensors huggingface_hub
+    uv pip install --quiet gguf safetensors huggingface_hub
     python .ci/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct .ci/cache/smollm2-135m.gguf
     # This build uses no AVX, and writes three times as fast from 8-bit weights.
     .ci/cache/llama/bin/llama-quantize .ci/cache/smollm2-135m{,-q8}.gguf Q8_0 >/dev/null 2>&1

@@ -1,5 +1,5 @@
 # A real S3-compatible server for the tests of paths in a bucket: SeaweedFS.
-python -m pip install --quiet s3fs
+uv pip install --quiet s3fs
 if [ ! -x .ci/cache/seaweedfs/bin/weed ]; then
     micromamba create --yes --quiet --prefix "$PWD/.ci/cache/seaweedfs" \
         --override-channels --channel conda-forge seaweedfs
