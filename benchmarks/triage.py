@@ -136,6 +136,7 @@ def main() -> None:
     parser.add_argument(
         "--left-out", nargs="*", default=[], help="corpora that it did not train on"
     )
+    parser.add_argument("--every", type=int, default=1, help="take only every nth moment")
     options = parser.parse_args()
     settings, corpora = Settings(model=options.model), options.paths[0]
     if options.measure == "speed":
@@ -154,6 +155,7 @@ def main() -> None:
         if settings.is_person(message) and each.codes[at] != "--"
     ]
     rows = given_the_conversation if options.measure == "true" else from_the_channel
+    moments = moments[:: options.every]
     return report(moments, rows(moments, settings))
 
 
