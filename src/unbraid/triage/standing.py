@@ -52,7 +52,7 @@ class Standing:
 
     @property
     def request(self) -> Request | None:
-        """The most urgent that is owed a reply, or else the first that has an answer."""
+        """The most urgent that is owed a reply, or else the latest that has an answer."""
         if not self.asked:
             return None
         if len(self.requests) == 1:
@@ -60,7 +60,7 @@ class Standing:
         owed = [request for request in self.requests if request.owed_since is not None]
         if owed and not self.closed:
             return max(reversed(owed), key=lambda request: request.urgency)
-        return max(self.requests, key=lambda r: (r.confidence == 1, bool(r.answer), -r.asked_at))
+        return max(self.requests, key=lambda r: (r.confidence == 1, bool(r.answer), r.asked_at))
 
     @property
     def state(self) -> State:

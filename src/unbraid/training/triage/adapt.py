@@ -103,7 +103,7 @@ def _lesson(truth: Example, opinion: Example) -> Example:
     if (chosen := truth.targets[:, BEST.stop - 1].nonzero()[0]).size:
         targets[chosen[-1] :, BEST] = 1, 0
         targets[chosen] = truth.targets[chosen]
-    for row in truth.targets[:, STATES].any(axis=1).nonzero()[0]:
+    for row in np.flatnonzero(truth.targets[:, STATES].sum(axis=1)):
         # Done says only that nothing is owed, and not whether anything was asked.
         allowed = truth.targets[row, STATES] if truth.targets[row, _OWED] else (1, 0, 1)
         chances = (opinion.targets[row, STATES] + 1e-6) * allowed

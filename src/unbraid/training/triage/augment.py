@@ -23,7 +23,7 @@ _WHILE_OWED = {
     ("asker", "bump", "Iw"): 0.7,
     ("asker", "solved", "Ta"): 1.2,
 }
-_AFTER = {
+_AFTER: dict[str, dict[tuple[str, str, str], float]] = {
     "B": {("asker", "detail", "Iw"): 8, ("newcomer", "ask", "Qw"): 1},
     "A": {
         ("asker", "thanks", "Ta"): 5,
@@ -76,7 +76,7 @@ def _compose(bank: Phrases, random: Random) -> Conversation:
             return conversation
     say(_OPENINGS)
     for _ in range(random.choice([0, 1, 2, 2, 3, 4])):
-        act, state = conversation[-1].code[:2]
+        act, state = conversation[-1].code[0], conversation[-1].code[1]
         if (
             act in "QS"
             and conversation[-1].who == "asker"

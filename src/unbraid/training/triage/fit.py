@@ -51,8 +51,9 @@ def fit(
             _loss(network, batch, free + nudge * free.grad / (sizes + sizes.mean())).backward()
         tokens.backward(free.grad)
         with torch.sparse.check_sparse_tensor_invariants(False):
-            for step in (*optimisers, *schedules):
-                step.step()
+            for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                optimiser.step()
+                schedule.step()
 
 
 @torch.no_grad()

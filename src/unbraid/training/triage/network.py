@@ -68,7 +68,8 @@ class Network(nn.Module):
         self.keys, self.meanings = lexicon.keys, torch.from_numpy(lexicon.vectors)
         self.projection = nn.Linear(self.meanings.shape[1], TOKEN, bias=False)
         self.hashed = nn.Parameter(torch.zeros(1 << HASH_BITS, TOKEN))
-        self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in SHAPES.items()})
+        self.dense = {name: nn.Linear(*shape) for name, shape in SHAPES.items()}
+        self.layers = nn.ModuleDict(self.dense)
         self.noise = 1.0  # How much of the usual dropout its tokens get.
         self.later = nn.Linear(2 * WIDTH, WIDTH) if hindsight else None
 
@@ -115,7 +116,7 @@ class Network(nn.Module):
     def to_model(self) -> TriageModel:
         words = _in_steps(self.projection(self.meanings), _COARSE)
         layers = {}
-        for name, layer in self.layers.items():
+        for name, layer in self.dense.items():
             weights = torch.cat([layer.weight.T, layer.bias[None]])
             layers[name] = ((weights / WEIGHT_STEP).round() * WEIGHT_STEP).numpy()
         return TriageModel(Lexicon(self.keys, words), _in_steps(self.hashed, 1), layers)
@@ -127,7 +128,7 @@ class Network(nn.Module):
         network = cls(Lexicon(model.lexicon.keys, model.lexicon.vectors * np.float32(STEP)))
         network.projection.requires_grad_(False).weight.copy_(torch.eye(TOKEN))
         network.hashed.copy_(torch.tensor(model.hashed) * STEP)
-        for name, layer in network.layers.items():
+        for name, layer in network.dense.items():
             layer.weight.copy_(torch.tensor(model.layers[name][:-1].T))
             layer.bias.copy_(torch.tensor(model.layers[name][-1]))
         return network

@@ -96,7 +96,8 @@ def _pool(model: TriageModel, wording: Wording) -> Array:
         features[starts[1:] - 1] = 0
         np.add.reduceat(features, starts[:-1], out=sums[first : first + _MESSAGES_POOLED])
     sizes = np.diff(borders).astype(np.float32)[:, None]
-    return (sums + (sizes - 1) * bias) / (2 * np.sqrt(sizes))
+    pooled: Array = (sums + (sizes - 1) * bias) / (2 * np.sqrt(sizes))
+    return pooled
 
 
 def _by_step(lengths: Array) -> tuple[Array, Array, list[int]]:
