@@ -13,7 +13,7 @@ Scores = NDArray[np.float64]
 
 _SHARE_OF_WORDS = 0.43
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.15  # BM25's k1 and b.
-_WORD_OF_A_QUESTION = 0.75  # What it counts for, where BM25 gives any other word about 0.45.
+_WORD_OF_A_QUESTION = 0.65  # What it counts for, where BM25 gives any other word about 0.45.
 _LEAST_COSINE_OF_SYNONYMS = 0.45
 
 

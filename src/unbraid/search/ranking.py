@@ -11,13 +11,13 @@ from unbraid.search.fit import Query, Scores
 from unbraid.search.index import Index, Rows
 
 _SHORTLIST, _SEARCHED_FOR_SYNONYMS = 400, 3
-_SHARE_OF_WORTH = 0.35
+_SHARE_OF_WORTH = 0.42
 # The more questions there are, the better the best of them fits by chance. These were set so that
 # most questions from outside a corpus find nothing in it.
 _SIZES = (20, 200, 2000, 20_000)
-_LEAST_FIT = (0.18, 0.22, 0.27, 0.31)
+_LEAST_FIT = (0.18, 0.22, 0.26, 0.28)
 _WEIGHT_OF_NEW_WORDS = (0.2, 0.8, 1.0, 1.0)
-_WEIGHT_OF_A_TYPO = 0.4  # A new word that has no vector may be only a name or a slip.
+_WEIGHT_OF_A_TYPO = 0.2  # A new word that has no vector may be only a name or a slip.
 _MORE_FOR_A_QUESTION_ALONE = 0.2
 
 
