@@ -1,7 +1,7 @@
 """Split the chat in a pandas or Polars frame, and give the frame back with three more columns."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 from unbraid.chat import Message
 from unbraid.engine.batch import place
@@ -10,6 +10,7 @@ from unbraid.methods.base import Method
 from unbraid.methods.choose import as_method
 from unbraid.readers import read
 from unbraid.readers.columns import find_columns, parse_columns
+from unbraid.readers.options import ReadOptions
 
 Frame = TypeVar("Frame")
 
@@ -33,7 +34,7 @@ def split_frame(
     *,
     prefix: str = "",
     ignore_replies: bool = False,
-    **options: Any,
+    **options: Unpack[ReadOptions],
 ) -> Frame:
     """A new frame with the same rows, order, index and columns, and three more.
 

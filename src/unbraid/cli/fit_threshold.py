@@ -7,6 +7,7 @@ import click
 from unbraid.cli.input_options import input_options
 from unbraid.cli.progress import show_progress
 from unbraid.methods.perplexity import DEFAULT_MODEL, DEFAULT_SHORT_PROMPT, RULES, Perplexity
+from unbraid.readers.options import ReadOptions
 from unbraid.topics import SHORT_PROMPTS
 
 
@@ -19,7 +20,7 @@ from unbraid.topics import SHORT_PROMPTS
 @click.option("--no-save", is_flag=True, help="Only print the threshold.")
 @input_options
 def command(
-    paths: tuple[str, ...], messages: int, no_save: bool, reading: dict[str, Any], **settings: Any
+    paths: tuple[str, ...], messages: int, no_save: bool, reading: ReadOptions, **settings: Any
 ) -> None:
     """Fit the threshold of --method perplexity for a model.
 

@@ -9,6 +9,7 @@ from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import method_options
 from unbraid.cli.triage_options import settings_option
 from unbraid.errors import require_extra
+from unbraid.readers.options import ReadOptions
 
 
 @click.command("mcp")
@@ -24,7 +25,7 @@ from unbraid.errors import require_extra
 @input_options
 @method_options
 def command(
-    files: tuple[str, ...], private: tuple[str, ...], reading: dict[str, Any], **splitting: Any
+    files: tuple[str, ...], private: tuple[str, ...], reading: ReadOptions, **splitting: Any
 ) -> None:
     """Let an assistant read the chat: an MCP server on standard input and output.
 

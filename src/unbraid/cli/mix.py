@@ -8,6 +8,7 @@ from unbraid.cli.input_options import input_options
 from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 
 
 @click.command("mix", context_settings={"show_default": True})
@@ -20,7 +21,7 @@ from unbraid.output import open_output
 @click.option("--most-threads", type=click.IntRange(min=1), default=5, help="In one group.")
 @input_options
 def command(
-    files: tuple[str, ...], to: str, output: str | None, reading: dict[str, Any], **mixing: Any
+    files: tuple[str, ...], to: str, output: str | None, reading: ReadOptions, **mixing: Any
 ) -> None:
     """Interleave separate threads into fine-tuning pairs or labelled chat.
 

@@ -12,6 +12,7 @@ from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import at_option, settings_option
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 from unbraid.reports import FORMATS, render
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def command(
     zone: str | None,
     at: "Time | None",
     llm: "LLM | None",
-    reading: dict[str, Any],
+    reading: ReadOptions,
     **splitting: Any,
 ) -> None:
     """Say what a period held: what is still open, the main conversations, and the figures.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Unpack
 
 from unbraid.api import only_store
 from unbraid.chat import Message
@@ -11,6 +11,7 @@ from unbraid.errors import UnbraidError
 from unbraid.inbox.inbox import Inbox
 from unbraid.methods.base import Method
 from unbraid.readers import Source, read
+from unbraid.readers.options import ReadOptions
 from unbraid.store import Channel
 from unbraid.triage import Settings
 
@@ -25,7 +26,7 @@ def inbox_of(
     settings: Settings | None = None,
     ignore_replies: bool = False,
     progress: Callable[[Iterable[Message]], Iterable[Message]] = iter,
-    **options: Any,
+    **options: Unpack[ReadOptions],
 ) -> Iterator[Inbox]:
     """A store is never changed. `options` are those of `unbraid.read`.
 

@@ -256,7 +256,7 @@ class Store(Searchable):
         seen: str | None = None,
         who: str = "",
     ) -> Action:
-        """Close a conversation until someone writes in it. What came after `seen` stays open."""
+        """Close a conversation until someone writes in it, unless they have since `seen`."""
         with self._deciding(channel) as table:
             return decisions.mark_done(table, thread, answer, seen, who)
 

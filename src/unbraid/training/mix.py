@@ -5,11 +5,12 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
-from typing import Any, TypeVar
+from typing import TypeVar, Unpack
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.evaluation.corpus import read_labelled
+from unbraid.readers.options import ReadOptions
 
 Item = TypeVar("Item")
 
@@ -21,7 +22,11 @@ _log = logging.getLogger(__name__)
 
 
 def mix(
-    paths: Iterable[str | Path], *, seed: int = 0, most_threads: int = 5, **options: Any
+    paths: Iterable[str | Path],
+    *,
+    seed: int = 0,
+    most_threads: int = 5,
+    **options: Unpack[ReadOptions],
 ) -> Iterator[list[Message]]:
     """Groups of 1 to `most_threads` threads, each interleaved, that use every thread once.
 
@@ -34,7 +39,7 @@ def mix(
     return _groups(threads, Random(seed), most_threads)
 
 
-def labelled_threads(path: str | Path, **options: Any) -> list[list[Message]]:
+def labelled_threads(path: str | Path, **options: Unpack[ReadOptions]) -> list[list[Message]]:
     """The true conversations of labelled or natively threaded chat, without system events."""
     threads: dict[tuple[int, str], list[Message]] = {}
     left_out = 0

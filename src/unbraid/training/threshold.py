@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, Unpack
 
 from unbraid.chat import Message
 from unbraid.evaluation.corpus import LabelledLog, read_labelled
 from unbraid.methods.perplexity import Perplexity
 from unbraid.methods.perplexity.fitting import Fit, best_threshold, last_cases
+from unbraid.readers.options import ReadOptions
 
 # The first message taken from a log costs a reading of all its open threads.
 _FEWEST_FROM_A_LOG = 25
@@ -22,7 +23,7 @@ def fit_threshold(
     *,
     messages: int = 300,
     progress: Callable[[Iterable[Any]], Iterable[Any]] = iter,
-    **options: Any,
+    **options: Unpack[ReadOptions],
 ) -> Fit:
     """The threshold that places most messages right. `options` are those of `unbraid.read`."""
     logs = [log for path in paths for log in read_labelled(path, **options)]
