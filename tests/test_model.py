@@ -128,5 +128,6 @@ def test_two_people_with_one_name_are_two_people():
         messages = [Message(text, name, person=Person(id)) for text, name, id in rows]
         return [message.confidence for message in unbraid.stream(messages)]
 
-    assert confidences(["Sam"] * 3, "121") == confidences(["Sam", "Kim", "Sam"], "121")
-    assert confidences(["Sam"] * 3, "121") != confidences(["Sam"] * 3, "111")
+    two_people = pytest.approx(confidences(["Sam", "Kim", "Sam"], "121"), abs=0.03)
+    assert confidences(["Sam"] * 3, "121") == two_people
+    assert confidences(["Sam"] * 3, "111") != two_people

@@ -16,8 +16,8 @@ IMPOSSIBLE = -1e4
 # Widths. A layer over slots costs twelve or six times one over rows, so the first round is narrow.
 ROW, PAIR, HIDDEN, GROUPED, LAST, BRIEF = 64, 64, 40, 96, 48, 16
 FINALISTS = 5  # The candidates that the second round scores.
-SURE = 0.995  # Skipping the second round above this changes no score on the dev sets.
-FIRST_ROUND_SHARE = 0.2  # Of the final probabilities.
+SURE = 0.995  # Skipping the second round above this costs next to nothing on the dev sets.
+FIRST_ROUND_SHARE = 0.3  # Of the final probabilities.
 _NEIGHBOURS = (-2, -1, 1, 2, 3)
 _VECTOR_SCALE = 1 / 128
 _NEARLY_EMPTY = 0.3
