@@ -58,12 +58,13 @@ def split_frame(
         )
 
     table = given if is_polars else _with_index_as_columns(given)
-    chosen = parse_columns(options.pop("columns", None))
+    chosen = parse_columns(options.get("columns"))
     found = find_columns(tuple(table.columns), tuple(chosen.items()))
     places = _Places([None] * len(table), [None] * len(table), [None] * len(table))
     if len(table):
         chat = _chat_columns(table, found, is_polars)
-        messages = list(read(chat, columns=chosen | {"label": _ROW}, **options))
+        options["columns"] = chosen | {"label": _ROW}
+        messages = list(read(chat, **options))
         rows = {(m.channel, m.id): int(m.label or "") for m in messages}
         placed = place(messages, as_method(method or "model"), ignore_replies=ignore_replies)
         _fill(places, rows, placed)

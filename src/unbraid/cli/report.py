@@ -59,14 +59,16 @@ def command(
     from unbraid.reports.period import check_period
 
     # The rest of the chat is read too, for the period before and for what has waited since then.
-    period = {"since": reading.pop("since"), "until": reading.pop("until"), "zone": zone}
-    check_period(**period)
+    since, until = reading.pop("since"), reading.pop("until")
+    check_period(since, until, zone)
     with (
         open_output(output, files) as out,
         inbox_of(files, progress=show_progress, **splitting, **reading) as inbox,
     ):
         channels = channels_named(inbox.channels(), reading["channels"]) or None
-        report = inbox.report(**period, channels=channels, limit=limit, at=at, llm=llm)
+        report = inbox.report(
+            since=since, until=until, zone=zone, channels=channels, limit=limit, at=at, llm=llm
+        )
         if to == "text" and out.isatty():
             page = terminal.render(report, shutil.get_terminal_size().columns)
         else:

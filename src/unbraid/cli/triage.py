@@ -1,6 +1,6 @@
 """`unbraid triage`: the conversations that wait for an answer, most urgent first."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +11,7 @@ from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import at_option, settings_of_store, settings_option
 from unbraid.methods.base import Method
 from unbraid.output import open_output
+from unbraid.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from unbraid.chat import Time
@@ -43,7 +44,7 @@ def command(
     ignore_replies: bool,
     at: "Time | None",
     settings: "Settings | None",
-    reading: dict[str, Any],
+    reading: ReadOptions,
     method: Method,
 ) -> None:
     """List conversations by priority, with their state and the reasons.
@@ -53,9 +54,10 @@ def command(
     from unbraid.api import stream
     from unbraid.chat import group_threads
     from unbraid.triage import rank
+    from unbraid.triage.rows import ROW_FIELDS
     from unbraid.triage.text import report
+    from unbraid.writers.csv import table
     from unbraid.writers.jsonl import json_lines
-    from unbraid.writers.queue import table
 
     settings = settings or settings_of_store(files)
     with open_output(output, files) as out:
@@ -64,6 +66,7 @@ def command(
         if to == "jsonl":
             out.writelines(json_lines(row.to_dict() for row in rows))
         elif to == "csv":
-            out.writelines(table(rows, download=output is not None))
+            dicts = (row.to_dict() for row in rows)
+            out.writelines(table(ROW_FIELDS, dicts, download=output is not None))
         else:
             out.writelines(f"{line}\n".encode() for line in report(rows, everything=everything))

@@ -13,7 +13,8 @@ from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.inbox import replies as outbox
 from unbraid.inbox.default_store import copies_of
-from unbraid.inbox.feed import Feed, Progress, Receipt
+from unbraid.inbox.feed import Feed, Progress
+from unbraid.inbox.receipt import Receipt
 from unbraid.inbox.replies import RepliesOff, Reply
 from unbraid.inbox.sources import SourceHealth, load_sources, reply_limit
 from unbraid.inbox.spool import Spool

@@ -74,4 +74,5 @@ class Query:
 
 
 def _mixed(words: NDArray[Any], cosines: NDArray[Any]) -> Scores:
-    return _SHARE_OF_WORDS * words + (1 - _SHARE_OF_WORDS) * cosines
+    scores: Scores = _SHARE_OF_WORDS * words + (1 - _SHARE_OF_WORDS) * cosines
+    return scores

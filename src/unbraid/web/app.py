@@ -41,9 +41,9 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 class _Assets(StaticFiles):
     """Windows' registry can call a script plain text, which a browser then refuses to run."""
 
-    def file_response(self, path: Any, *rest: Any, **options: Any) -> Response:
-        response = super().file_response(path, *rest, **options)
-        if kind := _TYPES.get(Path(path).suffix):
+    def file_response(self, full_path: Any, *rest: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *rest, **options)
+        if kind := _TYPES.get(Path(full_path).suffix):
             response.headers["content-type"] = f"{kind}; charset=utf-8"
         return response
 

@@ -135,7 +135,7 @@ class _Names:
 
         # For the rarest token of each spelling: how far before it the name starts, and its length.
         self._spans: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
-        longer = defaultdict(list)
+        longer: defaultdict[str, list[str]] = defaultdict(list)
         for spelling in self._spellings:
             if token := max(_TOKEN.finditer(spelling), key=_rarity, default=None):
                 self._spans[token[0]].add((token.start(), len(spelling)))

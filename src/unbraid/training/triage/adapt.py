@@ -100,7 +100,7 @@ def _decision(message: Message, following: Message | None) -> str:
 def _lesson(truth: Example, opinion: Example) -> Example:
     """The decisions, and the model's opinion wherever they say nothing."""
     targets = opinion.targets * _WEIGHT_OF_OPINION
-    if (chosen := truth.targets[:, BEST.stop - 1].nonzero()[0]).size:
+    if (chosen := np.flatnonzero(truth.targets[:, BEST.stop - 1])).size:
         targets[chosen[-1] :, BEST] = 1, 0
         targets[chosen] = truth.targets[chosen]
     for row in np.flatnonzero(truth.targets[:, STATES].sum(axis=1)):

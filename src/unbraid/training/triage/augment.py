@@ -76,7 +76,8 @@ def _compose(bank: Phrases, random: Random) -> Conversation:
             return conversation
     say(_OPENINGS)
     for _ in range(random.choice([0, 1, 2, 2, 3, 4])):
-        act, state = conversation[-1].code[0], conversation[-1].code[1]
+        code = conversation[-1].code
+        act, state = code[0], code[1]
         if (
             act in "QS"
             and conversation[-1].who == "asker"

@@ -68,7 +68,9 @@ class Network(nn.Module):
         self.keys, self.meanings = lexicon.keys, torch.from_numpy(lexicon.vectors)
         self.projection = nn.Linear(self.meanings.shape[1], TOKEN, bias=False)
         self.hashed = nn.Parameter(torch.zeros(1 << HASH_BITS, TOKEN))
-        self.dense = {name: nn.Linear(*shape) for name, shape in SHAPES.items()}
+        self.dense: dict[str, nn.Linear] = {
+            name: nn.Linear(*shape) for name, shape in SHAPES.items()
+        }
         self.layers = nn.ModuleDict(self.dense)
         self.noise = 1.0  # How much of the usual dropout its tokens get.
         self.later = nn.Linear(2 * WIDTH, WIDTH) if hindsight else None

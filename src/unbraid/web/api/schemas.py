@@ -182,8 +182,8 @@ class ManyDone(Request):
 
 
 class Undo(Request):
-    action: int | None = Field(None, description="Its number.")
-    who: Person | None = Field(None, description="Only if it is this person's.")
+    action: int | None = Field(default=None, description="Its number.")
+    who: Person | None = Field(default=None, description="Only if it is this person's.")
 
 
 class Redo(Undo):

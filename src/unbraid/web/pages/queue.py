@@ -30,19 +30,18 @@ def queue_page(
         "lapsed": {"only": "lapsed"},
         **{each: {"states": [each], "only": "due"} for each in OPEN_STATES},
     }
-    choice = {"limit": ROWS, "order": order, "brief": True} | choices.get(
-        state, {"states": [state]}
-    )
+    choice: dict[str, Any] = {"limit": ROWS, "order": order, "brief": True}
+    choice |= choices.get(state, {"states": [state]})
     queue = inbox.queue(channel, offset=offset, **choice)
     if offset and offset >= queue.total:  # The last page has been emptied.
         offset = max(queue.total - 1, 0) // ROWS * ROWS
         queue = inbox.queue(channel, offset=offset, **choice)
-    counts = {
+    counts: dict[str, int] = {
         "open": sum(queue.due.values()),
         "mine": queue.total
         if state == "mine"
         else inbox.team.count_assigned(frame.reader.name, channel),
-        **queue.due,
+        **{each.value: count for each, count in queue.due.items()},
         "snoozed": queue.snoozed,
         "lapsed": queue.lapsed,
         **{each: queue.counts[each] for each in State if each not in OPEN_STATES},
