@@ -36,7 +36,7 @@ _TITLES = {
 @click.option(
     "--new-words",
     is_flag=True,
-    help="Distil word vectors from multilingual MiniLM, instead of taking the bundled ones.",
+    help="Make new word vectors from MiniLM and this chat, instead of taking the bundled ones.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @input_options

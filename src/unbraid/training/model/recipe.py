@@ -36,7 +36,7 @@ class _Schedule:
 
 
 _FEWEST_STEPS = 50
-_FROM_NOTHING = _Schedule(rate=6e-3, variety=0.88, labels_per_step=5, most_steps=6000)
+_FROM_NOTHING = _Schedule(rate=4e-3, variety=0.88, labels_per_step=5, most_steps=6000)
 _ADAPTING = _Schedule(rate=1e-3, variety=0.3, labels_per_step=10, most_steps=1500)
 
 

@@ -25,7 +25,7 @@ _ROWS_IN_A_SCENE = 256
 _SLOW_SECONDS = 60  # A corpus is slow if its mean pause is longer.
 _SHORT_CHATS_IN_A_DRAW, _SHORT_CHATS_WEIGHT = 5, 1.5
 _GLIMPSES_IN_A_DRAW = 10
-_FAST_WEIGHT = 1.5  # Tangled chat has the most to teach.
+_FAST_WEIGHT = 1.65  # Tangled chat has the most to teach.
 _NOISE, _NOISE_OF_SHORT_CHATS = 0.4, 1.5
 # How often each kind of varied scene comes.
 _FAST_KINDS = {
