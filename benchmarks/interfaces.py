@@ -28,7 +28,7 @@ def seconds(call) -> float:
 
 
 def over_http(rows: list[dict], db: Path) -> float:
-    command = [sys.executable, "-m", "unbraid", "serve", "--db", db, "--port", "0"]
+    command = [sys.executable, "-m", "unbraid", "serve", "--db", db, "--port", "0", "--no-token"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, **options) as server:
         address = next(m[0] for line in server.stdout if (m := re.search(r"http://[\d.:]+", line)))
@@ -54,11 +54,18 @@ def measure(log: str, size: int, folder: Path) -> dict[str, float]:
     ]
     chat = folder / f"{size}.jsonl"
     chat.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    store = folder / f"{size}.db"
     watch = ("watch", chat, "--once", "--db", folder / f"{size}-watch.db")
     return {
         "`split --to jsonl`": timed("split", chat, "--to", "jsonl", runs=1)[0],
         "`triage`": timed("triage", chat, runs=1)[0],
         "`draft`": timed("draft", chat, runs=1)[0],
+        "`ask`": timed("ask", chat, "wifi drops after suspend", runs=1)[0],
+        "`faq`": timed("faq", chat, runs=1)[0],
+        "`report`": timed("report", chat, runs=1)[0],
+        "`import`": timed("import", chat, "--db", store, runs=1)[0],
+        "`ask` of a store": timed("ask", store, "wifi drops after suspend", runs=1)[0],
+        "`report` of a store": timed("report", store, runs=1)[0],
         "`watch --once --db`": timed(*watch, runs=1)[0],
         "Python `split` of dicts": seconds(lambda: unbraid.split(rows)),
         "Python `Splitter.extend`": seconds(lambda: unbraid.Splitter().extend(rows)),

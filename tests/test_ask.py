@@ -282,6 +282,7 @@ def test_one_person_who_repeats_a_question_has_asked_it_once():
     assert Archive(Thread(message.id, "", [message]) for message in asked).faq() == []
 
 
+@pytest.mark.slow
 def test_faq_finds_its_groups_among_more_questions_than_it_can_compare():
     random = Random(0)
     texts = [

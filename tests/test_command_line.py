@@ -59,6 +59,7 @@ def test_the_bundled_model_is_small_and_names_no_file_or_training_word():
     ]
 
 
+@pytest.mark.slow
 def test_help_and_a_plain_split_load_nothing_heavy():
     def loaded(*arguments):
         command = [sys.executable, "-X", "importtime", *COMMAND[1:], *map(str, arguments)]
@@ -70,6 +71,7 @@ def test_help_and_a_plain_split_load_nothing_heavy():
     assert loaded("split", EXAMPLE) & (heavy | {"numpy"}) == {"numpy"}
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(long_log):
     with start("split", long_log, "--to", "jsonl", stdout=subprocess.PIPE) as process:
         process.stdout.readline()
@@ -78,6 +80,7 @@ def test_a_closed_pipe_ends_quietly(long_log):
         assert process.wait() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, KILL])
 def test_an_interrupted_run_ends_quietly_and_leaves_the_old_output(tmp_path, ending):
     out = tmp_path / "out.jsonl"
@@ -93,6 +96,7 @@ def test_an_interrupted_run_ends_quietly_and_leaves_the_old_output(tmp_path, end
     assert ending == KILL or list(tmp_path.iterdir()) == [out]
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_output(tmp_path):
     import resource
 

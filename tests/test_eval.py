@@ -42,6 +42,7 @@ def write_rows(path, rows):
     return path
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=30))
 def test_metrics_agree_with_scikit_learn_and_scipy(pairs):
     from scipy.optimize import linear_sum_assignment
@@ -197,6 +198,7 @@ def test_chat_without_labels_is_refused(tmp_path):
     assert "chat.jsonl: no labels" in result.stderr
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     ("together", "expected"),

@@ -91,3 +91,12 @@ def test_forget_names_a_near_miss_and_makes_no_store(inbox, tmp_path):
     assert authors(inbox) == {"chen"}
     assert run("forget", "--db", tmp_path / "typo.db", "--author", "ana").exit_code == 1
     assert not (tmp_path / "typo.db").exists()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_person_is_forgotten_by_a_former_name(inbox, save, order):
+    old = [record("1", "Ana", "hello", 0, person="7")]
+    new = [old[0] | {"author": "Annie"}, record("2", "Annie", "again", 9, person="7")]
+    for records in (old, new)[::order]:
+        inbox.add(save("chat.json", discord(records)))
+    assert len(inbox.forget("Ana")["Ana"]) == 2

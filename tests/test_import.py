@@ -274,3 +274,29 @@ def test_a_channel_that_takes_over_a_name_does_not_continue_the_other(inbox, sav
     other = save("b.json", discord(chat(40)[20:], "2"))
     inbox.add(other)
     assert list(inbox.messages("general")) == list(unbraid.stream(other))
+
+
+def test_two_groups_that_share_a_burst_of_one_person_stay_apart(inbox, save):
+    burst = [record(str(n), "ana", f"holiday picture {n}", 600 + n * 60) for n in range(6)]
+    for name, person, start in ("Family", "mum", 0), ("Work", "boss", 300):
+        own = [record("0", person, f"{name} news {n}", start + n * 60) for n in range(3)]
+        inbox.add(save(f"WhatsApp Chat with {name}.txt", whatsapp(own + burst)))
+    assert [channel.messages for channel in inbox.channels()] == [9, 9]
+
+
+def test_channels_that_mirror_each_other_are_not_made_one(inbox, save):
+    records = [{name: r[name] for name in ("author", "text", "time")} for r in chat(9)]
+    for name in "irc", "chat":
+        inbox.post([r | {"channel": name} for r in records])
+    assert inbox.add(save("chat.jsonl", json_lines(records))).new == 0
+    assert [channel.messages for channel in inbox.channels()] == [9, 9]
+
+
+def test_a_log_without_its_header_is_known_by_the_dated_lines_it_repeats(inbox, save):
+    lines = undated_irc(chat(12))
+    inbox.add(save("logs/help.log", f"--- Log opened Thu Mar 05 09:00:00 2026\n{lines}"))
+    inbox.forget("ana")
+    result = inbox.add(save("moved/help.log", undated_irc(chat(14)[4:]) + "[23:00] <gus> hello\n"))
+    assert result.new == 1 + sum(r["author"] != "ana" for r in chat(14)[12:])
+    assert {(m.channel, m.time.day) for m in inbox.messages()} == {("help", 5)}
+    assert "ana" not in inbox.authors()

@@ -21,12 +21,14 @@ def on_a_terminal(*arguments, **variables):
     return shown.decode()
 
 
+@pytest.mark.slow
 def test_the_view_is_coloured_only_on_a_terminal_that_wants_it():
     assert "\x1b[36m" in on_a_terminal("split", EXAMPLE)
     assert "\x1b" not in on_a_terminal("split", EXAMPLE, NO_COLOR="1")
     assert "\x1b" not in run("split", EXAMPLE).stdout
 
 
+@pytest.mark.slow
 def test_a_table_on_screen_cannot_steer_the_terminal(tmp_path):
     (tmp_path / "chat.jsonl").write_text('{"author": "ana", "text": "a\\u001b[2Jb"}\n')
     assert "a\ufffd[2Jb" in on_a_terminal("split", tmp_path / "chat.jsonl", "--to", "csv")

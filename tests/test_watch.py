@@ -248,6 +248,7 @@ def test_a_second_watch_is_refused_and_the_first_goes_on(log, db, method):
     assert said(db) == [("0", "one")]
 
 
+@pytest.mark.slow
 def test_a_lone_message_is_printed_and_readable_at_once(db):
     with running("-", "--db", db) as watch:
         watch.process.stdin.write(b"[09:00] <ana> how do I mount a disk?\n")

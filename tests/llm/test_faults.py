@@ -14,6 +14,8 @@ from unbraid.llm.address import find_address
 from unbraid.llm.choose import open_llm
 from unbraid.methods.choose import load_method
 
+pytestmark = pytest.mark.slow  # They wait out pauses between retries.
+
 PAIR = said("one", "two")
 UNUSABLE = {
     "refusal": completion(None, refusal="I can't help with that."),

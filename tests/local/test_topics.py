@@ -12,6 +12,7 @@ CHAT = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["keywords", "nmf", "lda"])
 def test_topic_words_name_the_subject_and_not_the_people(kind):
     words = topic_words(CHAT, kind)

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from unbraid.chat.message import Message
 
+# With the name that it posts under, this stands in for the id of an author that is a webhook.
+WEBHOOK = "webhook:"
 # IRC has no flag for a bot. Talbot and Abbot are people.
 _BOT_NAME = re.compile(
     r"(?<!tal)(?<!ab)(?<!ca)(?<!cha)bot[\d_\]]*$|^bot[\W_]"
@@ -54,10 +56,8 @@ def relayed(message: Message) -> tuple[str, str] | None:
 
 
 def _is_a_persons_webhook(message: Message) -> bool:
-    """A bridge's webhook posts under each person's name. Discord's real bots have an id."""
-    on_discord = message.channel_info is not None and message.channel_info.app == "discord"
-    has_no_id = message.bot and message.person is None and not message.numbered
-    return on_discord and has_no_id and not named_like_a_bot(message.author)
+    """A bridge's webhook posts under each person's name."""
+    return message.who.startswith(WEBHOOK) and not named_like_a_bot(message.author)
 
 
 @lru_cache(maxsize=4096)

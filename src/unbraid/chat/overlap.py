@@ -7,9 +7,11 @@ Reading several files and adding a file to a store both rest on this.
 import datetime as dt
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from operator import attrgetter
 
+from unbraid.chat.identity import Person
 from unbraid.chat.message import Message
 from unbraid.chat.times import seconds
 
@@ -61,6 +63,33 @@ def match(known: Sequence[Message], incoming: Sequence[Message], *, excerpt: boo
     return pairs
 
 
+def lacks_dates(messages: Iterable[Message]) -> bool:
+    return any(isinstance(message.time, dt.time) for message in messages)
+
+
+def with_dates_from(known: Sequence[Message], incoming: Sequence[Message]) -> list[Message]:
+    """Date the lines that have only a time of day, where they overlap lines that have a date.
+
+    The day can be in the header of an earlier file, which only one reading of the log has seen.
+    """
+    dated = [message for message in known if isinstance(message.time, dt.datetime)]
+    lines = [index for index, message in enumerate(incoming) if isinstance(message.time, dt.time)]
+    stamps = [message.time for message in dated if isinstance(message.time, dt.datetime)]
+    clocks = [replace(m, time=stamp.time()) for m, stamp in zip(dated, stamps, strict=True)]
+    pairs = _undated_overlap(clocks, [incoming[index] for index in lines])
+    result = list(incoming)
+    if pairs:
+        stamp = stamps[pairs[min(pairs)]]
+        for line, index in enumerate(lines):
+            clock = result[index].time
+            assert isinstance(clock, dt.time)
+            passed_midnight = line > min(pairs) and clock.hour < stamp.hour - 1
+            day = stamp.date() + dt.timedelta(days=passed_midnight)
+            stamp = stamps[pairs[line]] if line in pairs else dt.datetime.combine(day, clock)
+            result[index] = replace(result[index], time=stamp)
+    return result
+
+
 def latest_news(messages: Iterable[Message]) -> float:
     """The time of the last message or edit. An export was made then or later."""
     times = (time for message in messages for time in (message.time, message.edited))
@@ -74,6 +103,15 @@ def reconciled(known: Message, known_as_of: float, other: Message, as_of: float)
     message = known.copy()
     message.text, message.edited, message.solved = later.text, later.edited, later.solved
     message.author, message.person = later.author or earlier.author, later.person or earlier.person
+    if (
+        known.person
+        and other.person
+        and (known.person, known.author) != (other.person, other.author)
+    ):
+        # Whoever asks for a person to be forgotten may know only a former name.
+        names = {*known.person.names, known.author, *other.person.names, other.author}
+        id = (later.person and later.person.id) or known.person.id
+        message.person = Person(id, tuple(sorted(names - {message.author})))
     message.url = later.url or earlier.url
     # A person's reply from the inbox is posted by a bot's account, and must stay a person's.
     message.bot = known.bot if known.person and other.person else known.bot or other.bot

@@ -6,15 +6,16 @@ from sqlite3 import Connection
 
 from unbraid.chat import ChannelInfo, Message
 from unbraid.chat.naming import plain_name
-from unbraid.chat.overlap import fingerprint, is_dated, is_same_chat
+from unbraid.chat.overlap import fingerprint, is_dated, is_same_chat, lacks_dates, with_dates_from
 from unbraid.chat.timeline import keeps_order
 from unbraid.inbox.intake import span_of
 from unbraid.store import channels
 from unbraid.store.channels import digest
-from unbraid.store.messages import BACKWARDS, IN_ORDER, ChannelTable, select_among
+from unbraid.store.messages import BACKWARDS, FIRST, IN_ORDER, LAST, ChannelTable, select_among
 
 _PROBES = 400
 _CANDIDATES = 20
+_LINKS_TRIED = 5
 # A chat that people's names are all there is to know by. The same name need not be the same chat.
 _NAMED_BY_PEOPLE = "whatsapp"
 
@@ -67,8 +68,7 @@ def overlapping(
     said = [message for message in messages if not message.system]
     if not said:
         return []
-    dated = is_dated(said)
-    span = span_of(said) if dated else (0, 2**32)
+    span = span_of(said) if is_dated(said) and not lacks_dates(said) else (FIRST[0], LAST[0])
     step = len(said) // _PROBES + 1
     probes = {message.text for message in (*said[:10], *said[::step], *said[-10:])}
     query = (
@@ -76,22 +76,28 @@ def overlapping(
         "WHERE (? OR source_id IS NULL) AND instant BETWEEN ? AND ? AND text IN ({})"
     )
     hits = Counter(select_among(connection, query, probes, info.id is None, *span))
-    fingerprints = list(map(fingerprint, said))
     candidates = [channels.numbered(connection, n) for (n,), _ in hits.most_common(_CANDIDATES)]
-    found = [table for table in candidates if _overlaps(table, said, fingerprints, span, dated)]
-    # Two channels that their source tells apart are never one.
-    found.sort(key=lambda table: (table.info.id is None, table.number))
-    return found[:1] + [table for table in found[1:] if table.info.id is None]
+    found = [t for t in candidates if _is_same_source(t, info, said) and _overlaps(t, said, span)]
+    found.sort(key=lambda t: (t.info.id is None, t.info.name != info.name, t.number))
+    # Pieces of one channel follow each other. Channels that mirror each other run side by side.
+    pieces = found[:1]
+    for table in found[1:]:
+        if table.info.id is None and not any(_run_side_by_side(table, each) for each in pieces):
+            pieces.append(table)
+    return pieces
 
 
-def _overlaps(
-    table: ChannelTable,
-    said: list[Message],
-    fingerprints: list[int],
-    span: tuple[int, int],
-    dated: bool,
-) -> bool:
-    known = table.select(f"AND NOT system AND instant BETWEEN ? AND ? {IN_ORDER}", *span)
+def _overlaps(table: ChannelTable, said: list[Message], span: tuple[int, int]) -> bool:
+    # With some messages on either side, which show if the shared run is all that is in common.
+    margin = f"LIMIT {min(len(said), _PROBES)}"
+    known = [
+        *table.select(f"AND NOT system AND instant < ? {BACKWARDS} {margin}", span[0])[::-1],
+        *table.select(f"AND NOT system AND instant BETWEEN ? AND ? {IN_ORDER}", *span),
+        *table.select(f"AND NOT system AND instant > ? {IN_ORDER} {margin}", span[1]),
+    ]
+    if lacks_dates(said):
+        said = with_dates_from([stored.message for stored in known], said)
+    dated = is_dated(said)
     if dated and not keeps_order(said[0]):
         ids = {(message.id, message.time) for message in said if not message.numbered}
         if any((s.message.id, s.message.time) in ids and not s.message.numbered for s in known):
@@ -99,7 +105,27 @@ def _overlaps(
     pieces: dict[int, list[int]] = {}
     for stored in known:
         pieces.setdefault(0 if dated else stored.instant, []).append(fingerprint(stored.message))
+    fingerprints = list(map(fingerprint, said))
     return any(is_same_chat(piece, fingerprints, dated=dated) for piece in pieces.values())
+
+
+def _run_side_by_side(one: ChannelTable, other: ChannelTable) -> bool:
+    """Whether the middle of the shorter channel's time lies inside the longer one's."""
+    query = "SELECT min(instant), max(instant) FROM messages WHERE channel = ?"
+    spans = [table.connection.execute(query, (table.number,)).fetchone() for table in (one, other)]
+    (start, end), (other_start, other_end) = sorted(spans, key=lambda span: span[1] - span[0])
+    return bool(other_start < (start + end) / 2 < other_end)
+
+
+def _is_same_source(table: ChannelTable, info: ChannelInfo, messages: Sequence[Message]) -> bool:
+    known = table.info
+    for ours, theirs in (known.app, info.app), (known.workspace, info.workspace):
+        if ours and theirs and ours != theirs:
+            return False
+    # An app's link to a message starts with the id of its channel.
+    sides = table.messages(f"{BACKWARDS} LIMIT {_LINKS_TRIED}"), messages
+    links = [next((message.url for message in side if message.url), None) for side in sides]
+    return info.id is None or len({url.rpartition("/")[0] for url in links if url}) < 2
 
 
 def _namesakes(
@@ -109,19 +135,13 @@ def _namesakes(
 
 
 def _may_be_same(table: ChannelTable, info: ChannelInfo, messages: Sequence[Message]) -> bool:
-    known = table.info
-    for ours, theirs in (known.app, info.app), (known.workspace, info.workspace):
-        if ours and theirs and ours != theirs:
-            return False
-    if known.folder and info.folder and known.folder != info.folder:
+    if table.info.folder and info.folder and table.info.folder != info.folder:
         return False
-    recent = table.messages(f"{BACKWARDS} LIMIT {_PROBES}")
-    if recent and info.app == _NAMED_BY_PEOPLE:
+    if info.app == _NAMED_BY_PEOPLE and (recent := table.messages(f"{BACKWARDS} LIMIT {_PROBES}")):
         authors = {message.author for message in messages if not message.system}
-        return any(message.author in authors for message in recent if not message.system)
-    # An app's link to a message starts with the id of its channel.
-    links = [next((m.url for m in side if m.url), None) for side in (recent, messages)]
-    return info.id is None or len({url.rpartition("/")[0] for url in links if url}) < 2
+        if not any(message.author in authors for message in recent if not message.system):
+            return False
+    return _is_same_source(table, info, messages)
 
 
 def _only(tables: list[ChannelTable]) -> list[ChannelTable]:

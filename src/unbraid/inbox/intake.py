@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from unbraid.chat import Message
 from unbraid.chat.naming import unused_id
-from unbraid.chat.overlap import is_dated, match, reconciled
+from unbraid.chat.overlap import is_dated, lacks_dates, match, reconciled, with_dates_from
 from unbraid.chat.timeline import (
     MICROSECONDS,
     Position,
@@ -78,6 +78,8 @@ def make_plan(table: ChannelTable, run: Run, forgotten: Forgotten, present: floa
         cursor = last  # The message that the run followed has been erased.
     if cursor and last and cursor.number == last.number:
         cursor = last
+    if last and not cursor and lacks_dates(incoming) and last.clock >= clock.UNDATED_BELOW:
+        incoming = with_dates_from(table.messages(IN_ORDER), incoming)
     known, found, erased = _recognise(table, run, incoming, cursor, last)
 
     plan = Plan(run)

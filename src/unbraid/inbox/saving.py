@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, count
 from operator import attrgetter
 from sqlite3 import Connection
 
@@ -52,7 +53,8 @@ def save(
 def absorb(table: ChannelTable, other: ChannelTable, placer: Placer) -> None:
     """Make two channels one, because a file has turned out to overlap both."""
     connection, moving, last = table.connection, other.select(""), table.last()
-    prefix = f"{other.name}:" if table.having("id", (s.message.id for s in moving)) else ""
+    suffixes = chain([""], (f"~{number}" for number in count(2)))
+    suffix = next(s for s in suffixes if not table.having("id", (m.message.id + s for m in moving)))
     [highest] = connection.execute(
         "SELECT coalesce(max(rank), 0) FROM messages WHERE channel = ?", (table.number,)
     ).fetchone()
@@ -61,15 +63,15 @@ def absorb(table: ChannelTable, other: ChannelTable, placer: Placer) -> None:
     fulltext.add(connection, fulltext.entries(table.number, moving))
     # Its undated pieces stay pieces of their own, until the file says how they join.
     connection.execute(
-        "UPDATE messages SET channel = ?1, id = ?3 || id, thread = ?3 || thread, "
-        "parent = ?3 || parent, reply_to = ?3 || reply_to, rank = rank + ?4, "
+        "UPDATE messages SET channel = ?1, id = id || ?3, thread = thread || ?3, "
+        "parent = parent || ?3, reply_to = reply_to || ?3, rank = rank + ?4, "
         "instant = instant + iif(instant < 1 << 32, ?5, 0) WHERE channel = ?2",
-        (table.number, other.number, prefix, ranks, last.instant + 1 if last else 0),
+        (table.number, other.number, suffix, ranks, last.instant + 1 if last else 0),
     )
     connection.execute(
-        "UPDATE conversations SET channel = ?, thread = ? || thread, checkpoint = NULL "
+        "UPDATE conversations SET channel = ?, thread = thread || ?, checkpoint = NULL "
         "WHERE channel = ?",
-        (table.number, prefix, other.number),
+        (table.number, suffix, other.number),
     )
     for name in ("actions", "erased", "replies"):
         query = f"UPDATE {name} SET channel = ? WHERE channel = ?"
@@ -81,7 +83,7 @@ def absorb(table: ChannelTable, other: ChannelTable, placer: Placer) -> None:
     table.touch(added=len(moving))
     touched = Touched(table)
     for stored in moving:
-        touched.note(prefix + stored.message.thread)
+        touched.note(stored.message.thread + suffix)
     placer.redo_all(touched)
     conversations.update(connection, [touched])
 

@@ -167,6 +167,8 @@ def _identify(author: str, everyone: list[tuple[str, str, str | None, str]]) -> 
     if not rows:
         rows = [row for row in everyone if row[1].casefold() == author.casefold()]
         rows = rows if len({row[1] for row in rows}) == 1 else []
+    if not rows:  # It may be a former name, or a full one.
+        rows = [row for row in everyone if author.casefold() in row[3].casefold().split("\n")]
     ids = {(app, id) for app, _, id, _ in rows if id}
     if len(ids) > len({app for app, _ in ids}):
         listed = ", ".join(sorted(id for _, id in ids))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from unbraid.chat import ChannelInfo, Message, Visibility
+from unbraid.chat.bots import WEBHOOK
 from unbraid.readers.app_json import Record, converted, export_of, id_of, lines_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.files import File
@@ -105,7 +106,9 @@ class Channel:
         is_webhook = record.get("webhook_id") or (
             message.bot and user.get("discriminator") == "0000"
         )
-        if not is_webhook:
+        if is_webhook:
+            message.person = person_of(f"{WEBHOOK}{author}", author)
+        else:
             message.person = person_of(
                 user.get("id"), author, user.get("name"), user.get("username")
             )
