@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from unbraid.sqlite_file import is_store
+
 if TYPE_CHECKING:
     from unbraid.chat import Time
     from unbraid.triage import Settings
@@ -11,10 +13,10 @@ if TYPE_CHECKING:
 
 def settings_of_store(files: tuple[str, ...]) -> "Settings | None":
     """The settings that a store was last given, if the input is one."""
-    from unbraid.store import Store, is_store
-
     if len(files) != 1 or not is_store(files[0]):
         return None
+    from unbraid.store import Store
+
     with Store(files[0], read_only=True) as store:
         return store.settings
 
