@@ -13,11 +13,14 @@ from unbraid.triage.settings import Settings, Speaker
 if TYPE_CHECKING:
     from unbraid.triage.standing import Standing
 
-# Probabilities, chosen on the dev moments.
-_OWED = 0.47
+# Probabilities, chosen on the train and dev moments. They lean towards listing a request, since
+# one that is hidden is lost, while a doubtful one only sits at the foot of the queue.
+_OWED, _OWED_TO_ASKER, _OWED_AFTER_FIRST_REPLY = 0.25, 0.33, 0.47
 _CLEAR_QUESTION, _CLEAR_NEW_QUESTION = 0.9, 0.6
 _POSSIBLE_QUESTION = 0.15
 _NEW_QUESTION, _AFTER_IT_IS_OVER = 0.22, 0.08
+_QUESTION_ALONE = 0.8
+_WAS_ASKED = 0.3
 _MAY_HELP = 0.12
 
 _LONG_AGO = 86_400
@@ -49,15 +52,19 @@ def take_in(
 
     in_team = bool(settings.team) and settings.in_team(speaker[1])
     emergency = reading.urgency == Urgency.EMERGENCY
-    owed = (reading.owed > _OWED or emergency) and not in_team
     current = requests[-1] if requests else None
+    owed = (reading.owed > _owed_above(current, who) or emergency) and not in_team
     own = current
     if current and current.asker != who:
         own = (
             next((r for r in reversed(requests) if r.asker == who), None) if requests[1:] else None
         )
 
-    if current is None or not standing.asked:
+    if not own and not in_team and _is_stray(requests, message, speaker[2], reading):
+        if not standing.asked:
+            requests.clear()
+        is_new = owed = standing.asked = True
+    elif current is None or not standing.asked:
         likelier = current is None or reading.asks > current.clear
         is_new = not in_team and (likelier or (owed and not own and act in _WANTS))
     elif reopens and not own and not in_team and act == Act.RESPONDS:
@@ -84,6 +91,23 @@ def take_in(
             _weigh(own, speaker[2], reading, settings)
     elif current:
         _hear_other(standing, message, speaker[2], clock, reading, owed, in_team)
+
+
+def _owed_above(current: Request | None, who: str) -> float:
+    """The probability from which a reply counts as owed after this person's message."""
+    if current is None:
+        return _OWED
+    if current.asker == who:
+        return _OWED_TO_ASKER
+    is_first_reply = current.owed_since is not None and not current.replied
+    return _OWED_AFTER_FIRST_REPLY if is_first_reply else _OWED
+
+
+def _is_stray(requests: list[Request], message: Message, text: str, reading: Reading) -> bool:
+    """Whether a newcomer puts a question to nobody in particular, where nobody needs help."""
+    if reading.asks_alone <= _QUESTION_ALONE or (requests and requests[-1].owed_since is not None):
+        return False
+    return not (message.reply_to or _addressed(requests, message, text))
 
 
 def _brings_a_question(reading: Reading, current: Request, clock: float) -> bool:
@@ -142,6 +166,8 @@ def _hear_asker(
 ) -> None:
     if request.event == Event.REPLIED:
         request.judge_answer(reading.act)
+    if id != request.question and not owed:
+        request.offer(id, reading)  # They may say how they solved it.
     if owed:
         standing.asked = True
         request.owe(clock, max(reading.owed, _OWED))
@@ -149,7 +175,6 @@ def _hear_asker(
             _put_last(standing, request)
     elif reading.act == Act.CLOSES:
         request.settle(Event.CLOSED)
-        request.offer(id, reading)  # They may say how they solved it.
     elif not _is_ignored(request):
         request.settle(Event.DRIFTED)
 
@@ -177,7 +202,7 @@ def _hear_other(
         request = _addressed(standing.requests, message, text) or current
     if not standing.asked and request.clear > _POSSIBLE_QUESTION:
         # A reply can show that what came before was a question.
-        standing.asked = owed or reading.asked > 0.5
+        standing.asked = owed or reading.asked > _WAS_ASKED
         if owed:
             request.owe(request.asked_at, reading.owed)
     request.offer(message.id, reading)

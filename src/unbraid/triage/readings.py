@@ -33,3 +33,4 @@ class Reading(NamedTuple):
     owed: float  # Somebody is owed a reply after it.
     asked: float  # If nobody is, something was asked all the same.
     best: float  # It is the best answer so far.
+    asks_alone: float  # It would ask if it opened a conversation. 0 unless its author is new here.

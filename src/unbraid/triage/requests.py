@@ -9,6 +9,8 @@ from unbraid.triage.readings import Act, Reading
 _KEYWORDS_COUNTED = 3
 # A doubtful answer with a low confidence serves search better than none.
 _MAY_ANSWER, _MAY_BE_BEST = 0.35, 0.15
+# A later reply that is as good takes over, but a helper's afterthoughts do not wear an answer down.
+_SUPERSEDED = 0.25
 
 
 class Event(StrEnum):
@@ -37,7 +39,7 @@ class Request:
     urgency: int = 0
     keywords: dict[str, float] = field(default_factory=dict)
     answer: str | None = None
-    best: float = 0.0  # The probability that no reply is better. 1 if a person marked it.
+    best: float = 0.0  # How likely it is that no reply is better. 1 if a person marked it.
     confidence: float = 0.0  # That `answer` is a real, useful one. 1 if a person chose it.
 
     def owe(self, clock: float, chance: float) -> None:
@@ -64,7 +66,7 @@ class Request:
         may_answer = reading.answers > _MAY_ANSWER or reading.best > _MAY_BE_BEST
         if self.best == 1 or not may_answer:
             return
-        self.best = round(self.best * (1 - reading.best), 3)
+        self.best = round(self.best * (1 - _SUPERSEDED * reading.best), 3)
         if self.answer is None or reading.best > self.best:
             self.answer, self.best = id, round(min(reading.best, 0.99), 3)
             self.confidence = round(0.8 * max(reading.answers * reading.best, 0.01) ** 0.5, 2)

@@ -22,7 +22,7 @@ class State(StrEnum):
 
 
 # Stores keep standings, and work them out again when this changes. Count up with any rule.
-RULES = f"3-{checksum(BUNDLED)}"
+RULES = f"4-{checksum(BUNDLED)}"
 
 OPEN_STATES = (State.UNANSWERED, State.WAITING)
 

@@ -24,11 +24,13 @@ from unbraid.triage.model.file import (
     WINDOW,
     TriageModel,
 )
+from unbraid.triage.model.turns import NEWCOMER, OPENING, turn_features
 from unbraid.triage.model.wording import Wording, read_wording
 from unbraid.triage.readings import Act, Reading
 
 LARGEST_MEMORY = 127 * STEP
 _BLANK_MEMORY = "00" * (LAYERS * MEMORY)
+_OPENING = turn_features([OPENING], [0])
 _MESSAGES_POOLED = 64  # So few that their tokens stay in the processor's cache.
 
 
@@ -39,16 +41,39 @@ def read(
 
     `memories` holds each conversation's from before, or "", and is brought up to date.
     """
-    return _readings(probabilities(model, texts, turns, lengths, memories))
+    # A newcomer may belong to another conversation, so they are also read as opening their own.
+    newcomers = np.flatnonzero(turns[:, NEWCOMER])
+    words, again = _words(model, texts), len(newcomers)
+    with_blanks = [*memories, *[""] * again]
+    chances = _in_context(
+        model,
+        np.vstack([words, words[newcomers]]),
+        np.vstack([turns, _OPENING.repeat(again, axis=0)]),
+        [*lengths, *[1] * again],
+        with_blanks,
+    )
+    memories[:] = with_blanks[: len(memories)]
+    asks_alone = np.zeros(len(texts))
+    asks_alone[newcomers] = chances[len(texts) :, ACTS][:, Act.ASKS]
+    return _readings(chances[: len(texts)], asks_alone)
 
 
 def probabilities(
     model: TriageModel, texts: list[str], turns: Array, lengths: Sequence[int], memories: list[str]
 ) -> Array:
     """By message: those of each act, each state, being the best answer, and each urgency."""
+    return _in_context(model, _words(model, texts), turns, lengths, memories)
+
+
+def _words(model: TriageModel, texts: list[str]) -> Array:
     wording = read_wording(texts, model.lexicon)
-    pooled = _pool(model, wording)
-    inputs = _snap(np.hstack([pooled, wording.traits, turns]))
+    return np.hstack([_pool(model, wording), wording.traits])
+
+
+def _in_context(
+    model: TriageModel, words: Array, turns: Array, lengths: Sequence[int], memories: list[str]
+) -> Array:
+    inputs = _snap(np.hstack([words, turns]))
     rows, longest_first, steps = _by_step(np.array(lengths))
     hidden = _snap(_dense(inputs, model.layers["message"]).clip(0))[rows]
 
@@ -64,7 +89,7 @@ def probabilities(
     digits, size = memory.astype(np.int8).tobytes().hex(), len(_BLANK_MEMORY)
     memories[:] = [digits[at : at + size] for at in range(0, len(digits), size)]
 
-    scores = np.empty((URGENCIES.stop, len(texts)))
+    scores = np.empty((URGENCIES.stop, len(words)))
     scores[: URGENCIES.start, rows] = _dense(hidden, model.layers["output"]).T
     scores[URGENCIES] = _dense(inputs[:, :POOLED], model.layers["urgency"]).T
     np.exp(scores.clip(-60, 60), out=scores)
@@ -139,7 +164,7 @@ def _snap(values: Array) -> Array:
     return values
 
 
-def _readings(chances: Array) -> Iterator[Reading]:
+def _readings(chances: Array, asks_alone: Array) -> Iterator[Reading]:
     acts, (chatter, owed, answered) = chances[:, ACTS], chances[:, STATES].T
     at_least = chances[:, URGENCIES][:, :0:-1].cumsum(axis=1)
     columns = (
@@ -151,5 +176,6 @@ def _readings(chances: Array) -> Iterator[Reading]:
         owed,
         answered / (answered + chatter),
         chances[:, BEST.stop - 1],
+        asks_alone,
     )
     return map(Reading._make, zip(*(column.tolist() for column in columns), strict=True))

@@ -11,6 +11,8 @@ _POSITIONS = 10
 _SCALE = 4  # So few features, beside so many from the words, would otherwise be learned slowly.
 TURN_FEATURES = _FLAGS + 2
 PEOPLE_REMEMBERED = 20
+OPENING = 1  # The code of a conversation's first turn.
+NEWCOMER = 7  # The flag, and feature, of somebody who joins later.
 
 
 def take_turn(who: str, people: list[str], latest: list[str], position: int) -> int:
@@ -18,7 +20,7 @@ def take_turn(who: str, people: list[str], latest: list[str], position: int) -> 
     if not people:
         people.append(who)
         latest.append(who)
-        return 1
+        return OPENING
     opener, previous = people[0], latest[-1]
     code = (position == 1) << 1 | (who == opener) << 2 | (previous == opener) << 3
     if who == previous:
@@ -27,7 +29,7 @@ def take_turn(who: str, people: list[str], latest: list[str], position: int) -> 
         if who == latest[0]:
             code |= 1 << 6
         elif who not in people:
-            code |= 1 << 7
+            code |= 1 << NEWCOMER
             if len(people) < PEOPLE_REMEMBERED:
                 people.append(who)
         latest[:] = previous, who
