@@ -391,6 +391,19 @@ def test_a_new_question_stays_open_wherever_it_was_placed(days, before):
     assert row.topic == "does anyone know how to change the default browser?"
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("where are the logs kept?", ("waiting", "cy")),
+        ("can you open rar files with it?", ("waiting", "cy")),
+        ("ana: which version of python does it use?", ("answered", "ana")),
+    ],
+)
+def test_a_newcomers_question_is_their_own_unless_put_to_the_asker(text, expected):
+    row = assess(thread(*SOLVED, f"cy: {text}"))
+    assert (row.state, row.asker) == expected
+
+
 @pytest.mark.parametrize("line", ["ana: thanks bo, that fixed it", "bo: ana: then run mount -a"])
 def test_talk_between_others_does_not_answer_a_newcomer(line):
     row = assess(thread(*SOLVED, NEW_QUESTION, line))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # Probabilities, chosen on the train and dev moments. They lean towards listing a request, since
 # one that is hidden is lost, while a doubtful one only sits at the foot of the queue.
-_OWED, _OWED_TO_ASKER, _OWED_AFTER_FIRST_REPLY = 0.25, 0.33, 0.47
+_OWED_TO_OPENER, _OWED, _OWED_AFTER_FIRST_REPLY = 0.25, 0.35, 0.47
 _CLEAR_QUESTION, _CLEAR_NEW_QUESTION = 0.9, 0.6
 _POSSIBLE_QUESTION = 0.15
 _NEW_QUESTION, _AFTER_IT_IS_OVER = 0.22, 0.08
@@ -96,10 +96,8 @@ def take_in(
 def _owed_above(current: Request | None, who: str) -> float:
     """The probability from which a reply counts as owed after this person's message."""
     if current is None:
-        return _OWED
-    if current.asker == who:
-        return _OWED_TO_ASKER
-    is_first_reply = current.owed_since is not None and not current.replied
+        return _OWED_TO_OPENER
+    is_first_reply = current.asker != who and current.owed_since is not None and not current.replied
     return _OWED_AFTER_FIRST_REPLY if is_first_reply else _OWED
 
 
