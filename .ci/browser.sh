@@ -1,5 +1,5 @@
 # For the slow tests of the web inbox and of --to chunks: two browsers, and some libraries.
-python -m pip install --quiet playwright axe-playwright-python marionette-driver \
+uv pip install --quiet playwright axe-playwright-python marionette-driver \
     schemathesis langchain-core llama-index-core
 if ! command -v chromium >/dev/null || ! command -v firefox-esr >/dev/null; then
     # They need dozens of system libraries, so they cannot live in .ci/cache.

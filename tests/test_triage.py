@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from helpers import EXAMPLE, rows, run
 from unbraid import Message, Thread
-from unbraid.chat import ChannelInfo, Person, Reaction
+from unbraid.chat import Person, Reaction
 from unbraid.triage import Settings, assess, assess_each, rank
 from unbraid.triage.standing import Standing, update_standings
 
@@ -438,7 +438,7 @@ def test_two_people_behind_one_bridge_are_two():
 @pytest.mark.parametrize(("name", "found"), [("Ana Lima", 1), ("GitHub", 0), ("Status alerts", 0)])
 def test_a_webhook_with_a_persons_name_is_that_person(name, found):
     chat = thread(f"{name}: how do I mount a usb disk?")
-    chat.messages[0].bot, chat.messages[0].channel_info = True, ChannelInfo("discord")
+    chat.messages[0].bot, chat.messages[0].person = True, Person(f"webhook:{name}")
     assert len(rank([chat])) == found
 
 

@@ -8,7 +8,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from random import Random
 
@@ -32,6 +32,8 @@ _SPACED = re.compile("[a-z0-9\u00df-\u00f6\u00f8-\u060b\u0620-\u0963\u1e00-\u1ef
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]+")
 _WORD_START = "▁"
 _BATCH_SIZE = 256
+# Embedding every word takes a quarter of an hour, which a small chat would not repay.
+_WORDS_FOR_ANY_CHAT, _WORDS_FOR_EACH_LINE = 10_000, 2
 _COMMON = 4000  # A word of this rank says half as much of a subject as a rare one.
 _SHORT_MESSAGE = 8
 _TEXTS_FOR_SUBJECTS, _TEXTS_FOR_MANNER = 24_000, 4000  # From each corpus.
@@ -54,7 +56,8 @@ def distil(corpora: Sequence[Sequence[Line]]) -> Lexicon:
     embedded = (subjects.Embedded(part, encoder.meanings(part)) for part in (english, texts))
     fitted = dict(zip(english, subjects.fit_subjects(*embedded), strict=True))
     chat = sample(([line.unaddressed for line in lines] for lines in corpora), _TEXTS_FOR_MANNER)
-    return combine(fitted, *_embed_words(), chat)
+    most = _WORDS_FOR_ANY_CHAT + _WORDS_FOR_EACH_LINE * sum(map(len, corpora))
+    return combine(fitted, *_embed_words(most), chat)
 
 
 def embed_words() -> tuple[list[str], Array]:
@@ -62,8 +65,8 @@ def embed_words() -> tuple[list[str], Array]:
     return _embed_words()[:2]
 
 
-def _embed_words() -> tuple[list[str], Array, Array]:
-    """Those, and the vectors that went into the encoder, which keep more of a rare word."""
+def _embed_words(most: int | None = None) -> tuple[list[str], Array, Array]:
+    """The first of those, and the vectors that went into the encoder, which keep more of a rare word."""
     import torch
     from huggingface_hub import hf_hub_download
     from transformers import AutoModel, AutoTokenizer
@@ -87,6 +90,7 @@ def _embed_words() -> tuple[list[str], Array, Array]:
         if _SPACED.fullmatch(word) and not word.isdigit() and word not in tokens:
             tokens[word] = tokenizer.encode(word)
 
+    tokens = dict(islice(tokens.items(), most))
     logger.info("Embedding %s words.", f"{len(tokens):,}")
     ids = list(tokens.values())
     meanings = np.empty((len(ids), encoder.config.hidden_size), dtype=np.float32)
