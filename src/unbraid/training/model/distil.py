@@ -66,7 +66,7 @@ def embed_words() -> tuple[list[str], Array]:
 
 
 def _embed_words(most: int | None = None) -> tuple[list[str], Array, Array]:
-    """The first of those, and the vectors that went into the encoder, which keep more of a rare word."""
+    """Also the vectors that went into the encoder, which keep more of a rare word."""
     import torch
     from huggingface_hub import hf_hub_download
     from transformers import AutoModel, AutoTokenizer
