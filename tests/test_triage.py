@@ -537,3 +537,14 @@ def test_a_bad_model_is_refused_with_the_cause(tmp_path, content, cause):
     result = run("triage", EXAMPLE, "--settings", tmp_path / "unbraid.toml")
     assert result.exit_code == 1
     assert cause in result.stderr
+
+
+def test_a_question_to_someone_who_waits_asks_them_for_more():
+    row = assess(
+        thread(
+            "yuna: webhook alerts fire twice since I added a second worker. is that expected?",
+            "oskar: yuna: do both workers have the same WORKER_ID?",
+            "yuna: oskar: they did, I changed that but I still get two. what else can I check?",
+        )
+    )
+    assert row.reasons[0].startswith("yuna wrote again")

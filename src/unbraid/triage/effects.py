@@ -60,6 +60,7 @@ def take_in(
             next((r for r in reversed(requests) if r.asker == who), None) if requests[1:] else None
         )
 
+    to_asker = bool(current and not own and _addressed([current], message, speaker[2]))
     if not own and not in_team and _is_stray(requests, message, speaker[2], reading):
         if not standing.asked:
             requests.clear()
@@ -69,7 +70,7 @@ def take_in(
         is_new = not in_team and (likelier or (owed and not own and act in _WANTS))
     elif reopens and not own and not in_team and act == Act.RESPONDS:
         is_new = owed = True  # "Same problem here" shows that it was not done for everyone.
-    elif not own and not in_team and _brings_a_question(reading, current, clock):
+    elif not own and not in_team and _brings_a_question(reading, current, clock, to_asker):
         is_new = owed = True
     elif not owed:
         is_new = False
@@ -108,12 +109,14 @@ def _is_stray(requests: list[Request], message: Message, text: str, reading: Rea
     return not (message.reply_to or _addressed(requests, message, text))
 
 
-def _brings_a_question(reading: Reading, current: Request, clock: float) -> bool:
+def _brings_a_question(reading: Reading, current: Request, clock: float, to_asker: bool) -> bool:
     """Whether somebody who has not asked here asks now.
 
     The model leans towards a helper's question, as it mostly is one. To hide a new question costs
     more than to list a helper's, above all where the old one was settled long ago.
     """
+    if to_asker and current.owed_since is not None:
+        return False  # A question to someone who is waiting asks them for more.
     is_over = current.owed_since is None and clock - current.asked_at > _LONG_AGO
     return reading.asks > (_AFTER_IT_IS_OVER if is_over else _NEW_QUESTION)
 
