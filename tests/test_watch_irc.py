@@ -13,6 +13,8 @@ from unbraid import UnbraidError
 from unbraid.live import Watch
 from unbraid.live.irc_address import parse_address
 
+pytestmark = pytest.mark.slow
+
 JOINED = ":unbraid!u@h JOIN #Help"
 
 
@@ -139,13 +141,11 @@ def test_a_server_that_is_not_there_is_an_error():
     assert (result.exit_code, "cannot connect" in result.stderr) == (1, True)
 
 
-@pytest.mark.slow
 def test_an_unknown_certificate_is_refused(server):
     result = run("watch", f"ircs://127.0.0.1:{server.tls_port}/help")
     assert (result.exit_code, "certificate is not trusted" in result.stderr) == (1, True)
 
 
-@pytest.mark.slow
 def test_a_log_replayed_through_a_server_restart_can_be_triaged_and_answered(server, tmp_path):
     """UNBRAID_TEST_REPLAY names a longer log, whose first 1,000 messages are used."""
     spoken = unbraid.read(os.environ.get("UNBRAID_TEST_REPLAY", EXAMPLE))

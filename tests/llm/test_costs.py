@@ -14,6 +14,8 @@ from llm_server import LLMServer, Oracle
 from unbraid.errors import UnbraidError
 from unbraid.llm.choose import open_llm
 
+pytestmark = pytest.mark.slow
+
 CHAT = braided(16)
 SPLIT = ("split", "--method", "direct-assignment", "--to", "jsonl")
 
@@ -38,7 +40,6 @@ def test_a_run_reports_its_tokens_and_a_rerun_pays_nothing(log, server):
     assert "0 calls" in again.stderr and "15 more answered by the cache" in again.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("stop", [KILL, signal.SIGINT])
 def test_a_run_that_was_stopped_resumes_without_paying_twice(log, server, tmp_path, stop):
     oracle, released = server.answer, threading.Event()

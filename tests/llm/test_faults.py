@@ -14,8 +14,6 @@ from unbraid.llm.address import find_address
 from unbraid.llm.choose import open_llm
 from unbraid.methods.choose import load_method
 
-pytestmark = pytest.mark.slow  # They wait out pauses between retries.
-
 PAIR = said("one", "two")
 UNUSABLE = {
     "refusal": completion(None, refusal="I can't help with that."),
@@ -42,7 +40,7 @@ PAST_THE_CONTEXT = {
 }
 
 
-pytestmark = pytest.mark.usefixtures("waits")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("waits")]
 
 
 def test_rate_limits_and_server_errors_are_retried_with_growing_pauses(waits):

@@ -17,9 +17,7 @@ from unbraid.llm.choose import open_llm
 from unbraid.llm.truncation import TruncationDetector
 from unbraid.methods.choose import load_method
 
-pytestmark = pytest.mark.slow  # They wait out pauses between retries.
-
-pytestmark = pytest.mark.usefixtures("waits")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("waits")]
 
 PAIR = said("one", "two")
 FILTERS = {

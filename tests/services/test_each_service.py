@@ -10,6 +10,8 @@ from services.discord import GUILD, VIEW
 from services.telegram import CHATS
 from unbraid.store.bookmarks import Bookmark
 
+pytestmark = pytest.mark.slow
+
 slow = pytest.mark.slow
 
 
