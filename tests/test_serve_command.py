@@ -30,7 +30,7 @@ def test_without_a_store_corrections_are_kept_and_otherwise_nothing_is(tmp_path,
         urlopen(f"{address}/api/corrections/done", b'{"id": "6"}').close()
     with serving(EXAMPLE) as address:
         assert state_of(address, 6) == "done"
-    [kept] = tmp_path.rglob("*.db*")
+    [kept] = tmp_path.rglob("*.db")
     assert kept.stat().st_mode & 0o077 == 0
     with serving(kept) as address:
         assert state_of(address, 6) == "done"

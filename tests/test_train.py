@@ -164,7 +164,9 @@ def test_a_store_with_only_done_marks_adapts_triage_and_keeps_the_splitter(tmp_p
         for n in range(20)
     ]
     with Store(tmp_path / "chat.db") as store:
-        Feed(store).load(unbraid.read([row | {"channel": "ops"} for row in rows]))
+        Feed(store).load(
+            unbraid.read([r | {"channel": "ops", "source_topic": r["text"]} for r in rows])
+        )
         for thread in {message.thread for message in store.messages()}:
             store.mark_done("ops", thread)
     result = run("train", tmp_path / "chat.db", "--start-from", "bundled", "-o", tmp_path / "m")
