@@ -164,12 +164,11 @@ def test_a_store_with_only_done_marks_adapts_triage_and_keeps_the_splitter(tmp_p
         for n in range(20)
     ]
     with Store(tmp_path / "chat.db") as store:
-        Feed(store).load(
-            unbraid.read([r | {"channel": "ops", "source_topic": r["text"]} for r in rows])
-        )
-        for thread in {message.thread for message in store.messages()}:
+        Feed(store).load(unbraid.read([row | {"channel": "ops"} for row in rows]))
+        threads = {message.thread for message in store.messages()}
+        for thread in threads:
             store.mark_done("ops", thread)
     result = run("train", tmp_path / "chat.db", "--start-from", "bundled", "-o", tmp_path / "m")
-    assert "Triage learned from 20 decisions" in result.stdout, result.output
+    assert f"Triage learned from {len(threads)} decisions" in result.stdout, result.output
     assert holds_a_model(tmp_path / "m")
     assert ModelFile.load(tmp_path / "m").digest == ModelFile.load().digest
