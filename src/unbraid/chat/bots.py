@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from unbraid.chat.message import Message
 
-# With the name that it posts under, this stands in for the id of an author that is a webhook.
+# Prefix of the id that we give a webhook author. The name that it posts under follows.
 WEBHOOK = "webhook:"
 # IRC has no flag for a bot. Talbot and Abbot are people.
 _BOT_NAME = re.compile(
@@ -19,7 +19,7 @@ _SERVICE_NAME = re.compile(
     r"git(?:hub|lab)|hook|alert|notif|monitor|status|uptime|feed|news|release|welcome|jenkins|jira"
     r"|sentry|grafana|datadog|pagerduty|zapier|ifttt|\b(?:ci|logs?|rss|server|system)\b|#"
 )
-# "<ana> hi", "[irc] <ana> hi" and "**<ana>** hi". Slack's and Discord's own tags are no names.
+# Matches "<ana> hi", "[irc] <ana> hi" and "**<ana>** hi", but not Slack's and Discord's own tags.
 _NICK = re.compile(
     r"(?:\[\w+\] ?)?[*`]{0,2}<(?![@#!:/]|\w+:)[+~]?([^<>\n]{1,40})>[*`]{0,2}:?\s+(?=\S)"
 )
@@ -56,7 +56,7 @@ def relayed(message: Message) -> tuple[str, str] | None:
 
 
 def _is_a_persons_webhook(message: Message) -> bool:
-    """A bridge's webhook posts under each person's name."""
+    """Whether this came through a bridge's webhook, which posts under each person's name."""
     return message.who.startswith(WEBHOOK) and not named_like_a_bot(message.author)
 
 
@@ -67,6 +67,6 @@ def named_like_a_bot(author: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def may_relay(author: str) -> bool:
-    """False for nearly every person, whose messages then need no closer look."""
+    """A quick filter: false for nearly every person, so their messages skip `relayed`."""
     folded = author.casefold()
     return named_like_a_bot(author) or any(n.search(folded) for n in (_BRIDGE_NAME, _NETWORK_NAME))

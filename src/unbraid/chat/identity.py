@@ -28,7 +28,8 @@ class ChannelInfo(NamedTuple):
     visibility: Visibility = Visibility.UNKNOWN
     # Where only a file's name says which channel this is: the folder that its daily files share.
     folder: str | None = None
-    keeps_order: bool = False  # The file's order holds, because its clock can jump back.
+    # Keep the file's order instead of sorting by time, because its clock can jump back.
+    keeps_order: bool = False
 
 
 class Reaction(NamedTuple):

@@ -53,7 +53,7 @@ class Message:
 
     @property
     def who(self) -> str:
-        """What tells the author from everyone else: the source's id, or else the name."""
+        """The author's identity: the source's id, or else the name."""
         return (self.person and self.person.id) or self.author
 
     def copy(self) -> "Message":

@@ -25,7 +25,7 @@ def distinct_names(channels: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def plain_name(channel: str) -> str:
-    """What is left of a channel's name however a person types it."""
+    """A channel's name, normalised for comparing with what a person types."""
     return normalize("NFC", channel).casefold().removeprefix("#")
 
 

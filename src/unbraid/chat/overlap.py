@@ -30,7 +30,7 @@ def is_dated(messages: Iterable[Message]) -> bool:
 
 
 def fingerprint(message: Message) -> int:
-    """Equal for a message in any export. A time and words are enough, since names change."""
+    """A hash that is the same in every export. Dated messages omit the author, as names change."""
     author = "" if isinstance(message.time, dt.datetime) else message.author
     return hash((message.time, author, message.text))
 
@@ -44,7 +44,10 @@ def is_same_chat(one: Sequence[int], other: Sequence[int], *, dated: bool) -> bo
 
 
 def match(known: Sequence[Message], incoming: Sequence[Message], *, excerpt: bool = True) -> Pairs:
-    """Pair incoming messages with known ones. In an `excerpt` they follow each other unbroken."""
+    """Pair incoming messages with known ones.
+
+    `excerpt` says that the incoming messages are consecutive, which allows looser matches.
+    """
     if not known:
         return {}
     pairs = _by_id(known, incoming)
@@ -97,7 +100,7 @@ def latest_news(messages: Iterable[Message]) -> float:
 
 
 def reconciled(known: Message, known_as_of: float, other: Message, as_of: float) -> Message:
-    """One message from two versions: the later one, with what only the earlier one says."""
+    """Merge two versions of a message. The later wins, and the earlier fills in what it lacks."""
     is_later = (_edit_time(other), as_of) >= (_edit_time(known), known_as_of)
     later, earlier = (other, known) if is_later else (known, other)
     message = known.copy()
@@ -117,7 +120,7 @@ def reconciled(known: Message, known_as_of: float, other: Message, as_of: float)
     message.bot = known.bot if known.person and other.person else known.bot or other.bot
     message.reply_to = later.reply_to or earlier.reply_to
     message.topic, message.section = later.topic or earlier.topic, later.section or earlier.section
-    # A source that does not know people, such as a table, cannot say that reactions have gone.
+    # A source without author ids, such as a table, may just omit reactions, so keep the old ones.
     message.reactions = later.reactions if later.person else later.reactions or earlier.reactions
     return message
 
@@ -168,7 +171,7 @@ def _same_under_one_id(known: Message, message: Message) -> bool:
 
 
 def _equal(known: Iterable[tuple[int, Hashable]], new: Iterable[tuple[int, Hashable]]) -> Pairs:
-    """Pair equal keys in order, so that what was said twice stays twice."""
+    """Pair equal keys one to one and in order, so that a repeated message is not collapsed."""
     waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for index, key in known:
         waiting[key].append(index)
@@ -192,7 +195,7 @@ def _add_equal(
 
 
 def _add_edits(pairs: Pairs, known: Sequence[Message], incoming: Sequence[Message]) -> None:
-    """A live edit comes without its neighbours, but under the number that its source gave it."""
+    """Pair edited messages by id, time and author. A live edit has no neighbours to match by."""
     taken = set(pairs.values())
     key = attrgetter("id", "time", "who")
     pairs |= _equal(
@@ -207,7 +210,7 @@ def _aligned(known: Sequence[int], incoming: Sequence[int]) -> Pairs:
 
 
 def _is_overlap(pairs: Pairs, known_count: int, incoming_count: int) -> bool:
-    """Whether the pairs fill the stretch that both pieces would cover if they were of one chat."""
+    """Whether enough messages are paired, in the range where the two pieces would overlap."""
     if not pairs:
         return False
     old_first, old_last = min(pairs.values()), max(pairs.values())

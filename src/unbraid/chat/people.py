@@ -14,7 +14,7 @@ class People:
         self.authors: set[tuple[str, Person | None]] = set()
 
     def noting(self, messages: Iterable[Message]) -> Iterator[Message]:
-        """The same messages. Put this before a filter, to know the people whom it leaves out."""
+        """Yield the messages and record their authors. Call it before a filter, to miss nobody."""
         note = self.authors.add
         for message in messages:
             note((message.author, message.person))

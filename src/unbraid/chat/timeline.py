@@ -1,4 +1,4 @@
-"""Put the pieces of a channel in one order, whichever of them came first."""
+"""Merge the pieces of a channel into one order, whichever piece arrived first."""
 
 import datetime as dt
 import math
@@ -14,7 +14,7 @@ from unbraid.chat.times import seconds
 
 MICROSECONDS = 1_000_000
 
-# An instant, and a rank among the messages of that instant.
+# A sort key: the time in microseconds, then the rank among messages with that same time.
 Position = tuple[int, int]
 
 
@@ -24,7 +24,7 @@ class Entry:
 
     message: Message
     as_of: float = 0.0  # The time of the export that this version of it came from.
-    # In microseconds. All of an undated piece shares one, since only its own order is known.
+    # In microseconds. The messages of an undated piece all share one value, and `rank` orders them.
     instant: int = 0
     rank: int = 0
 
@@ -56,10 +56,10 @@ def find_known(known: Sequence[Entry], incoming: Sequence[Message]) -> Pairs:
 
 
 def interleave(known: list[E], run: list[E], *, next_piece: int) -> list[E]:
-    """Give the new entries of a run their positions, and return them in order with the known.
+    """Give a run's new entries their positions, and return them merged with the known ones.
 
-    A run is in its own order, and holds the known entries that it matched. `known` must have
-    every entry from the first of the run's on that shares an instant with the run. An undated
+    `run` is in its source's order, and includes the known entries that it matched. From the run's
+    first entry on, `known` must include every entry that shares an instant with the run. An undated
     run that matched nothing gets the instant `next_piece`.
     """
     is_known = set(known)

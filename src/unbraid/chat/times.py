@@ -25,6 +25,6 @@ def seconds_between(earlier: Time | None, later: Time | None) -> float:
         return 0.0
     pause = seconds(later) - seconds(earlier)
     if pause < -600 and isinstance(later, dt.time):
-        # A clock without dates passed midnight, or went from 12:59 to 01:00.
+        # A clock without dates wrapped around, at midnight or from 12:59 to 01:00.
         return pause % (12 * 3600)
     return max(pause, 0.0)

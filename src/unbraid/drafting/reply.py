@@ -47,7 +47,7 @@ class Draft:
         """That answer, without the name that it was sent to."""
         if (source := self.source) is None:
             return None
-        # Only the asker's name is surely an address when it has no mark after it.
+        # Without a colon or comma after it, only the asker's name is surely a form of address.
         text = source.answer.text.removeprefix(f"{source.question.author} ")
         return unaddressed(text, source.thread.participants)
 
@@ -105,12 +105,12 @@ def prompt_line(message: Message, tokens: int) -> str:
 
 
 def prompt_ending(question: Message) -> str:
-    """Asked for "a reply to ana" instead, a small model copies the chat."""
+    """The prompt's last line. If asked for "a reply to ana" instead, small models copy the chat."""
     return f"\nI am {_name(question)}. What do you suggest that I do?"
 
 
 def without_echo(reply: str, prompt: str) -> str:
-    """Small models often open by quoting a line of the chat, which nobody would post."""
+    """Drop opening lines that only quote the chat, as small models often write."""
     chat = prompt.rpartition(f"{_CONVERSATION}\n")[2].replace('"', "").casefold()
     lines = reply.split("\n")
     own = dropwhile(
@@ -120,7 +120,7 @@ def without_echo(reply: str, prompt: str) -> str:
 
 
 def _name(message: Message) -> str:
-    """Quotes around every name make the chat look like data, which a small model continues."""
+    """Quote only unusual names. Small models take fully quoted chat for data, and continue it."""
     author = message.author
     return author if _PLAIN_NAME.fullmatch(author) else quote(author, _TOKENS_OF_A_NAME)
 
@@ -128,7 +128,7 @@ def _name(message: Message) -> str:
 def _prompt(
     question: Message, last: list[Message], words: list[str], found: list[Similar], tokens: int
 ) -> tuple[str, list[Similar]]:
-    """At most about `tokens`, given first to the question, then to the newest messages."""
+    """A prompt within about `tokens`. The question gets room first, then the newest messages."""
     topic = [f"Topic: {quote(', '.join(words), tokens // 10)}"] if words else []
     ending = prompt_ending(question)
     lines = {question.id: prompt_line(question, tokens // 4)}

@@ -18,8 +18,9 @@ from unbraid.triage import Settings, assess
 
 _REPLIES_SHOWN = 3
 _TRIED_AS_A_REPLY = 12
-# What it takes to offer an earlier answer as the reply. The likeness goes by the number of
-# questions searched. Its sum with twice the confidence asks for 0.73 of a word-for-word match.
+# Thresholds for suggesting an earlier answer as the reply. The least likeness rises with the number
+# of questions searched. Evidence is the likeness plus twice the answer's confidence, so even a
+# word-for-word match needs a confidence of 0.73.
 _LEAST_LIKENESS, _LEAST_EVIDENCE = (0.72, 0.83, 0.89, 0.9), 2.46
 _TERMS_OF_A_QUESTION = range(2, 25)  # Longer ones are mostly pasted code, which all looks alike.
 
@@ -55,10 +56,10 @@ def find_similar(
     limit: int = 3,
     answers_from: Iterable[str] = (),
 ) -> list[Similar]:
-    """The best matches first, and none that is weak. A store is searched, not read.
+    """The best matches first, without weak ones. A store is searched through its index.
 
-    They come from the thread's own channel, the public channels of its workspace, and the
-    channels in `answers_from`.
+    They come from the thread's own channel, the public channels of its workspace, and the channels
+    in `answers_from`.
     """
     archive = searchable(archive, settings)
     terms = _terms(thread, question_of(thread, settings or archive.settings))
@@ -73,7 +74,7 @@ def find_similar(
     )
     shown = list(islice(similar, limit))
     if shown and not any(each.reusable for each in shown):
-        # One that can be the reply is worth more than the last of those that only fit better.
+        # Give the last slot to a reusable answer, even if it ranks lower.
         shown[-1] = next((each for each in similar if each.reusable), shown[-1])
     return shown
 

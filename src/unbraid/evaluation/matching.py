@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 
 
 def heaviest_matching(weights: Sequence[Mapping[int, int]]) -> list[int]:
-    """The weight that each row gets. `weights[row][column]` is positive, and columns from 0."""
+    """The weight matched to each row. Weights are positive, and columns are numbered from 0."""
     # Each row has a spare column of its own, which stands for no match.
     costs = [{c: -w for c, w in row.items()} | {-1 - n: 0} for n, row in enumerate(weights)]
     prices: defaultdict[int, int] = defaultdict(int)
     row_of: dict[int, int] = {}
     column_of: dict[int, int] = {}
     for new, options in enumerate(costs):
-        # Dijkstra's search for the cheapest chain of rows that move over to make room.
+        # Dijkstra's search for the cheapest augmenting path.
         queue = [(cost - prices[c], c in row_of, c, new) for c, cost in options.items()]
         heapq.heapify(queue)
         reached: dict[int, tuple[int, int]] = {}

@@ -116,7 +116,7 @@ def evaluate(
 
 
 def _best_silence(logs: Sequence[LabelledLog], protocol: str) -> float:
-    # Context is most of a log, and cannot change how a silence groups what follows it.
+    # Skip the unlabelled context for speed. It cannot change how silences group what follows.
     logs = [_from(log, 0 if log.given or log.chained else log.scored[0]) for log in logs]
     return max(
         _SILENCES,

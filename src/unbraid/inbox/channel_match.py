@@ -16,7 +16,7 @@ from unbraid.store.messages import BACKWARDS, FIRST, IN_ORDER, LAST, ChannelTabl
 _PROBES = 400
 _CANDIDATES = 20
 _LINKS_TRIED = 5
-# A chat that people's names are all there is to know by. The same name need not be the same chat.
+# This app's chats are named only after people, so the same name need not mean the same chat.
 _NAMED_BY_PEOPLE = "whatsapp"
 
 
@@ -36,10 +36,10 @@ def in_same_folder(connection: Connection, info: ChannelInfo) -> list[ChannelTab
 def channels_of(
     connection: Connection, info: ChannelInfo, messages: Sequence[Message], taken: Collection[int]
 ) -> list[ChannelTable]:
-    """The channel, or several that these messages show to be one, or none.
+    """The stored channels that these messages belong to. Several means that they should merge.
 
-    The source's id decides, then shared messages, and only then a name. `taken` are the channels
-    of other parts of the same input, which a name alone cannot join.
+    They are matched by the source's id, then by shared messages, and last by name. `taken` are the
+    channels that other parts of the same input matched, which a name alone cannot match.
     """
     if found := with_id(connection, info):
         return found
@@ -88,7 +88,7 @@ def overlapping(
 
 
 def _overlaps(table: ChannelTable, said: list[Message], span: tuple[int, int]) -> bool:
-    # With some messages on either side, which show if the shared run is all that is in common.
+    # Include some messages on either side, to tell a real overlap from one shared passage.
     margin = f"LIMIT {min(len(said), _PROBES)}"
     known = [
         *table.select(f"AND NOT system AND instant < ? {BACKWARDS} {margin}", span[0])[::-1],

@@ -1,4 +1,4 @@
-"""The store of an inbox that was given none. It is kept once a person has worked in it."""
+"""The store that `serve` uses without --db. It is kept only if a person has worked in it."""
 
 import logging
 import secrets
@@ -58,7 +58,7 @@ def default_store(chat: Spool | None) -> Iterator[Path]:
 
 
 def kept_stores() -> list[Path]:
-    """The latest first. Format 1 kept them in the Unix place on every system."""
+    """The stores kept without --db, latest first. Format 1 used the Unix folder on every system."""
     folders = {user_data_path("unbraid", appauthor=False), Unix("unbraid").user_data_path}
     paths = [path for folder in folders for path in folder.glob("inbox-*.db")]
     return sorted(paths, key=lambda path: -path.stat().st_mtime)

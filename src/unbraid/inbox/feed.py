@@ -108,7 +108,7 @@ class Feed:
         return receipt.changed
 
     def apply(self, changes: Iterable[Change], bookmark: Bookmark | None = None) -> list[Message]:
-        """Store what a live service says, then the bookmark. Saying it twice does no harm.
+        """Store a live service's changes, then the bookmark. Applying them twice is harmless.
 
         Returns the messages that moved, are new or have changed.
         """
@@ -167,7 +167,8 @@ class Feed:
             try:
                 waiting = self._runs(parts, way, cursors, as_of)
                 while True:
-                    # Two files can turn out to be of one stored channel. They take turns.
+                    # Two files can match the same stored channel. Commit one run a channel at a
+                    # time.
                     turn = {run.channel: key for key, run in reversed(waiting.items())}
                     due = set(turn.values())
                     runs = {key: waiting.pop(key) for key in list(waiting) if key in due}
@@ -235,7 +236,7 @@ class Feed:
     def _plan(
         self, connection: Connection, runs: Iterable[Run]
     ) -> tuple[list[Plan], list[Message]]:
-        """What the runs change, with what they append placed, and the messages which that moves."""
+        """Plan each run, and place the messages that they append. Also returns those that moved."""
         tables, plans, present = [], [], clock.now(connection)
         forgotten = {live: Forgotten(connection, live=live) for live in (False, True)}
         for run in runs:
@@ -247,7 +248,7 @@ class Feed:
         return plans, self._placer.append(tables, appended)
 
     def _catch_up(self, connection: Connection, numbers: list[int]) -> bool:
-        """Drop the placer's windows if anyone else has changed these channels. Says if so."""
+        """Drop the placer's windows if another writer changed these channels. True if it did."""
         revisions = {number: channels.revision(connection, number) for number in numbers}
         changed = any(self._seen.get(number, now) != now for number, now in revisions.items())
         if changed:

@@ -1,4 +1,4 @@
-"""Work out what some messages mean for one stored channel. Nothing is written here."""
+"""Plan what incoming messages add to and change in one stored channel. Nothing is written here."""
 
 import datetime as dt
 import time
@@ -108,7 +108,7 @@ def make_plan(table: ChannelTable, run: Run, forgotten: Forgotten, present: floa
 
 
 def _as_fact(given: Message, table: ChannelTable, forgotten: Forgotten) -> Message:
-    """A copy, with nothing that a method or another store's users decided."""
+    """A copy to store, cleared of its place and of any decisions from another store."""
     message = given.copy()
     message.channel, message.channel_info = table.name, given.channel_info or table.info
     message.thread, message.parent = message.id, None
@@ -126,7 +126,11 @@ def _recognise(
     cursor: Stored | None,
     last: Stored | None,
 ) -> tuple[list[Stored], dict[int, Stored], set[int]]:
-    """The stored messages around the run, those that it repeats, and the `id`s of erased ones."""
+    """Match a run against the store.
+
+    Returns the stored messages around it, its known messages by index, and the `id`s of its erased
+    ones.
+    """
     posted = run.way is Way.POSTED
     # In an export nearly all known messages are in the window, and need no second look.
     by_id_first = posted or cursor is not None
@@ -183,7 +187,7 @@ def _window(
 
 
 def _consumed(stored: Stored, cursor: Stored | None, incoming: list[Message]) -> bool:
-    """Whether the source has passed this message, so that the same words now are said again."""
+    """Whether the source has already read past this message, so an equal one is a new repeat."""
     if cursor is None or position_of(stored) > position_of(cursor):
         return False
     return stored.instant == cursor.instant or keeps_order(incoming[-1])
@@ -244,7 +248,7 @@ def _reconcile(plan: Plan, stored: Stored, message: Message) -> None:
 def _anchored(
     ordered: list[Stored], run: Run, cursor: Stored | None, last: Stored | None, known: list[Stored]
 ) -> list[Stored]:
-    """The run, led by the stored message that it is known to follow."""
+    """Prefix the run with the stored message that it is known to follow, if there is one."""
     if last and not is_dated(s.message for s in ordered) and not any(s.number for s in ordered):
         # Without a date, what arrives live goes at the end.
         return [last, *ordered] if cursor or run.way is Way.POSTED else ordered

@@ -26,7 +26,8 @@ from unbraid.store.messages import (
     select_among,
 )
 
-OTHER_METHOD = "other"  # The identity of a method whose places cannot be worked out again at will.
+# The identity of any method whose results are costly or impossible to repeat, such as an LLM.
+OTHER_METHOD = "other"
 _MOST_PLACED_AT_ONCE = 16_384
 
 
@@ -59,7 +60,7 @@ class StoredPast:
         return next(iter(found), None)
 
     def keep(self, lane: LaneKey, messages: Iterable[Message]) -> None:
-        """They are stored already."""
+        """Nothing to do: the store already has these messages."""
 
     def in_lane(self, section: str | None, *, narrow: bool) -> tuple[str, tuple[str, ...]]:
         """SQL for a lane's messages. Only `narrow` lets SQLite use the section's index."""
@@ -198,7 +199,7 @@ class Placer:
 def _children_after(
     table: ChannelTable, end: Position, parents: Mapping[Stored, str]
 ) -> list[Position]:
-    """The later messages that are still in the conversations which their parents have left."""
+    """The positions of later messages whose parents have moved to another conversation."""
     ids = {stored.message.id for stored in parents}
     query = (
         "SELECT instant, rank, parent FROM messages INDEXED BY messages_by_thread "

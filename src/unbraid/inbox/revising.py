@@ -79,9 +79,9 @@ def take_back(connection: Connection, number: int, placer: Placer) -> int:
 
 
 def place_again_if_outdated(database: Database, placer: Placer) -> None:
-    """A newer bundled model, or one that the user names, replaces the places of another.
+    """Split channels again if the bundled model has changed, or the user names another model.
 
-    What an LLM or the user's own model placed is not given up for the bundled model.
+    The bundled model never replaces what an LLM or the user's own model placed.
     """
     if placer.identity == OTHER_METHOD:
         return

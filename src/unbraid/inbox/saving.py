@@ -101,13 +101,13 @@ def _save_facts(touched: Touched, plan: Plan) -> None:
     for stored in (*plan.edits, *plan.shifted, *plan.inserted):
         position = position_of(stored)
         touched.note(stored.message.thread, min(position, plan.shifted.get(stored, position)))
-    # With no id to know it by, an older export's version would come back as another message.
+    # Leave a tombstone for the old text. With no source id, an older export would add it as new.
     rewritten = [was for now, was in plan.edits.items() if was.text != now.message.text]
     erasure.bury(table, [replace(message, id="") for message in rewritten if message.numbered])
 
 
 def _disturbances(plan: Plan, old: list[Stored], placer: Placer) -> list[Stored]:
-    """The changes that can move messages before a channel's end."""
+    """The changes after which messages in the middle of a channel must be placed again."""
     changes = plan.inserted + (list(plan.shifted) if plan.reordered else [])
     # Asking an LLM again about hundreds of messages is too much for an edit.
     if placer.method.identity is not None:

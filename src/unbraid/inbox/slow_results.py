@@ -1,4 +1,4 @@
-"""Keep what took long to work out, so that a busy chat does not have it worked out every second."""
+"""Cache slow results for a short while, so that a busy chat does not recompute them each second."""
 
 import time
 from collections.abc import Callable, Hashable

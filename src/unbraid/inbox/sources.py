@@ -103,7 +103,7 @@ def save_sources(database: Database, sources: Sequence[SourceHealth]) -> None:
             return "withheld" if digest(f"person {word[0]}") in forgotten else word[0]
 
         for each in sources:
-            # A log can be named after a person, and a person can kick us from a channel.
+            # Mask forgotten names: a log can be named after a person, and a kick names who did it.
             said = (each.name, each.detail, *each.problems)
             name, detail, *rest = (re.sub(r"[\w-]+", withheld, text) for text in said)
             problems, channels = (orjson.dumps(x).decode() for x in (rest, each.channels))

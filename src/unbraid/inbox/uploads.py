@@ -1,4 +1,4 @@
-"""Read files that were sent from elsewhere, whose temporary folder means nothing."""
+"""Read uploaded files, without letting their temporary folder show in names or errors."""
 
 import os
 import re
@@ -72,5 +72,5 @@ class Upload:
             raise
 
     def as_sent(self, text: str) -> str:
-        """A text for the sender, who knows the files by their own names and has no options."""
+        """Remove our temporary paths and command-line advice from a message for the uploader."""
         return _OR_AN_OPTION.sub(".", text.replace(f"{self._root}{os.sep}", ""))

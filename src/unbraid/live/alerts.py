@@ -38,7 +38,7 @@ class _Stopped(Exception):
 
 
 class Alerts:
-    """Sends from a thread of its own while it is entered."""
+    """A context manager that sends alerts from a background thread."""
 
     def __init__(self, store: Store, webhook: Webhook, sources: Sequence[Health]) -> None:
         self.health = Health("Alerts")
@@ -163,7 +163,7 @@ class Alerts:
 
 
 def _kinds_unsent(connection: Connection, key: int | None) -> tuple[set[str] | None, str]:
-    """The alerts that a conversation may still get, or None if it is not open. And its app."""
+    """The kinds of alert not yet sent for a conversation (None if it is not open), and its app."""
     query = "SELECT channel, thread, state, standing FROM conversations WHERE key = ?"
     found = connection.execute(query, (key,)).fetchone()
     if not found or found[2] not in OPEN_STATES:

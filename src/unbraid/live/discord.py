@@ -233,7 +233,7 @@ class Discord(Service):
         return self._server.followed(place)
 
     async def _places(self, id: str, after: int) -> list[str]:
-        """A channel and its public threads, as far as they have messages after that id."""
+        """The ids of a channel and of its public threads that may have messages after that id."""
         server = self._server
         server.check_history_permission(id)
         before = None
@@ -273,7 +273,7 @@ class Discord(Service):
         for reaction in message.reactions:
             if same := listed.get((reaction.emoji, reaction.total)):
                 reaction = same
-            # Who reacted costs a request for each emoji, and matters only for these.
+            # Listing who reacted costs a request an emoji, and triage needs it only for these.
             elif reaction.emoji in THANKS and reaction.total < _PAGE:
                 reaction = await self._who_reacted(place, message.id, emojis[reaction.emoji])
             reactions.append(reaction)
@@ -328,7 +328,7 @@ def _place_of(message: Message) -> str:
 
 
 def _first_id_at(seconds: float) -> int:
-    """An id holds the millisecond at which it was made."""
+    """The lowest id at that time. Discord's ids (snowflakes) start with a timestamp."""
     return max((math.floor((seconds - _FIRST_ID_TIME) * 1000) << 22) - 1, 0)
 
 

@@ -67,7 +67,7 @@ class Server:
         return self._mirror.channels.get(self._home_of(place))
 
     def places_in(self, id: str, archived_since: float) -> list[str]:
-        """Where a channel's messages are, without the threads that were archived before then."""
+        """The ids of a channel and its threads, except threads archived before `archived_since`."""
         threads = [
             place
             for place, thread in self.threads.items()

@@ -43,7 +43,8 @@ class _Position:
     # A log's day is in a header, which the next file of a rotation may lack.
     first_calendar: list[Any] | None = None
     next_calendar: list[Any] | None = None
-    # When the log had last been written as we opened this file. An empty one has no checksum.
+    # The log's modification time when we opened it, since an empty file has no checksum to know it
+    # by.
     begun: float | None = None
     filters: str = ""
     cursors: Cursors = field(default_factory=dict)
@@ -133,7 +134,7 @@ class _Log:
         if self._file is None:
             self._count_from(self._position)
         yield Lines(self.lines.finish(), self._position.cursors)
-        # It may well repeat what was read, as when its first lines have been cut off.
+        # The new file may repeat lines that were read, as when only its start was cut off.
         self._position.cursors.clear()
         self._begin(file)
 
@@ -223,7 +224,7 @@ class _Log:
         self._tail = file.read(self._size - compared, compared)
 
     def _count_from(self, position: _Position, *, from_start: bool = False) -> None:
-        """Set the reader to where it was at the position, or at the start of that file."""
+        """Restore the reader's line count, ids and date to the position, or to its file's start."""
         reader = self.lines.reader
         reader.lines_read = position.first_line if from_start else position.next_line
         reader.positions.update(position.first_records if from_start else position.next_records)

@@ -53,7 +53,7 @@ class Health:
             self._show_problems()
 
     def _log_problems(self) -> None:
-        # Those that keep it from connecting become its error, and would be said twice.
+        # A problem that stops it connecting becomes its error, so logging it now would repeat it.
         while self._unlogged and self.now.state not in (SourceState.CONNECTING, SourceState.FAILED):
             self.warn(self._unlogged.pop(0))
 

@@ -1,7 +1,7 @@
-"""Catch up with a service that tells nothing of what happened while we were away.
+"""Catch up by reading history, for services that do not replay the events that we missed.
 
-The gap since the last run is read first. Then the recent past is read again, which is the only
-way to learn of edits, reactions and deletions. Live events are stored all the while.
+The gap since the last run is read first. Then the recent past is read again, which is the only way
+to learn of edits, reactions and deletions. Live events are stored all the while.
 """
 
 import asyncio
@@ -113,7 +113,7 @@ class CatchUp:
     async def _read(self, channel: ChannelInfo, start: float) -> None:
         mirror = self._mirror
         await mirror.flush()
-        # What was stored before the reading began must be in it, unless it has been deleted.
+        # A message that is stored by now, and that the history lacks, may have been deleted.
         known = {m.id: m for m in await asyncio.to_thread(mirror.stored_since, channel, start)}
         missing = {id for id, message in known.items() if not message.system}
         held: list[Change] = []
@@ -160,7 +160,7 @@ class CatchUp:
             elif isinstance(change, Message) and change.time and not change.edited:
                 id = change.channel_info and change.channel_info.id
                 if id and id in self._mirror.caught_up:
-                    # A repeated old event sets it back, which only costs a longer read.
+                    # A replayed old event moves the bookmark back, which only costs a longer read.
                     bookmark = Bookmark(self._key(id), {"until": seconds(change.time)})
                     asyncio.get_running_loop().call_soon(self._advance, bookmark)
 

@@ -176,7 +176,7 @@ class Irc(Service):
         self._settle()
 
     def _settle(self) -> None:
-        """Once every channel has let us in or refused, say so, and say what was missed."""
+        """Once every join has been answered, report that we are live, and any missed period."""
         mirror = self._mirror
         if self._unanswered or mirror.connected_at:
             return

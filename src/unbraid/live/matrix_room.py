@@ -82,7 +82,10 @@ class Room:
         return [c for c in changes if isinstance(c, Message | Deleted) and c.id == stored.id]
 
     def _swap_targets(self, targets: dict[str, str], erased: set[str]) -> list[str]:
-        """Keep what edits and reactions point at, which their redaction no longer says."""
+        """Record each edit's and reaction's target, and return the targets of the redacted ones.
+
+        A redacted event no longer says which message it belonged to.
+        """
         if not targets and not erased:
             return []
         with self._mirror.database.writing() as connection:

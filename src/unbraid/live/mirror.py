@@ -1,4 +1,4 @@
-"""The store as a service sees it: changes go in from its thread, and what is stored comes back."""
+"""A service's access to the store: it queues changes from its thread, and reads what is stored."""
 
 import asyncio
 import datetime as dt
@@ -32,7 +32,7 @@ from unbraid.triage.ranking import DAY
 
 DAYS_OF_HISTORY = 30
 _SECONDS_BETWEEN_PROGRESS_LINES = 5
-# What a missing field, or one of the wrong type, ends in.
+# The exceptions that a missing or mistyped field raises.
 MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
 
 
@@ -59,7 +59,8 @@ class Mirror:
         self._named: dict[str, list[str]] = {}
         self.database, self.health = database, health
         self.channels: dict[str, ChannelInfo] = {}  # Those that are followed, by id.
-        self.described: dict[str, ChannelInfo] = {}  # The latest of those and any other.
+        # The latest details of every channel, followed or not.
+        self.described: dict[str, ChannelInfo] = {}
         self.caught_up: set[str] = set()  # The ids of those with no gap since this connection.
         self.connected_at: float | None = None
         self.on_change: list[Callable[[Sequence[Change], bool], None]] = []
@@ -123,7 +124,7 @@ class Mirror:
         self._gap_timer = asyncio.get_running_loop().call_later(DAY, self.health.clear, "gap")
 
     def named(self, names: Iterable[str], present: Sequence[ChannelInfo], cure: str) -> set[str]:
-        """The ids of the channels that an address names. A name outlasts its channel's renaming."""
+        """The ids of the channels that an address names. A name still works after a rename."""
         ids: set[str] = set()
         for name in names:
             key, plain = f"{self._key} calls {name}", plain_name(name)
@@ -196,7 +197,7 @@ class Mirror:
             self._note_skipped(f"no {error} field" if isinstance(error, KeyError) else str(error))
 
     async def welcome_back(self, info: ChannelInfo, ids: Iterable[str]) -> None:
-        """Let messages into a channel that they were once moved out of."""
+        """Remove the tombstones of messages that are moved back into a channel."""
 
         def forgive() -> None:
             with self.database.writing() as connection:

@@ -22,9 +22,10 @@ class Unanswered(Transient):
 
 
 class Service(ABC):
-    """Its methods raise `Transient` for what may pass, and `UnbraidError` for what needs a person.
+    """A chat service's connector. All its methods run in one event loop.
 
-    They all run in one event loop.
+    They raise `Transient` for a fault that is worth a retry, and `UnbraidError` for one that a
+    person must fix.
     """
 
     app: str  # As in `ChannelInfo`.
@@ -69,5 +70,5 @@ def network_fault(error: BaseException, *, sent: bool) -> Transient:
 
 
 def quieten(library: str) -> None:
-    """Keep a library's warnings off the terminal. What matters of them is in the health."""
+    """Keep a library's warnings off the terminal. `Health` reports those that matter."""
     logging.getLogger(library).addHandler(logging.NullHandler())

@@ -41,7 +41,8 @@ def _arrivals(source: str, reading: Mapping[str, Any], wake: Event) -> Arrivals:
             data, ended = data + piece, not piece
         if data:
             messages = lines.feed(data)
-            # What pours in at the start is a backlog, unless its own times can tell.
+            # Input before the first pause counts as backlog, unless zoned timestamps can show its
+            # age.
             can_tell = all(isinstance(m.time, dt.datetime) and m.time.tzinfo for m in messages)
             yield Lines(messages, cursors, live=has_paused or can_tell)
             heard_at = time.monotonic()

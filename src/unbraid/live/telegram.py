@@ -108,7 +108,7 @@ class Telegram(Service):
             elif not live:
                 live = True
                 mirror.up_to_date()
-            # After a quiet week the numbers start anywhere, so an offset is used only once.
+            # After a quiet week Telegram restarts update ids at random, so use an offset only once.
             updates = await self._call(
                 "getUpdates",
                 offset=offset if updates else None,

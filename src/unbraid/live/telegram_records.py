@@ -50,7 +50,10 @@ def id_in(chat: Record, number: int | str) -> str:
 
 
 def number_of(message: Message) -> int | None:
-    """What the bot knows a stored message by, if anything. Only shared ids have links."""
+    """A stored message's Bot API id, or None if it only has an export's own id.
+
+    A message with a link is from a chat where exports and bots share ids.
+    """
     is_known = message.url or message.id.startswith(_OWN_ID)
     return int(message.id.removeprefix(_OWN_ID)) if is_known else None
 
@@ -133,5 +136,5 @@ def _name(entry: Record) -> str:
 
 
 def _own_number(id: int) -> int:
-    """The Bot API makes a group's id negative, and a supergroup's more so."""
+    """The id as in an export. The Bot API negates a group's, and also offsets a supergroup's."""
     return abs(id) % _FIRST_CHANNEL_ID if id < 0 else id

@@ -119,7 +119,7 @@ class Watch:
                     is_quiet = False
                     self._save_health()
                     yield from self._store(arrival)
-                # A file can be read on later, but a service may not say a thing again.
+                # When stopping, drain a service, which may not resend. A file can be resumed later.
                 if is_stopping and not (arrival and source.health.now.app):
                     running.remove(source)
             self._save_health()
@@ -191,7 +191,7 @@ class Watch:
             else:
                 changed = []
             if self._alerts and arrival.live:
-                # Without the earlier messages that they have moved.
+                # Only the messages that just arrived, not earlier ones that they moved.
                 ids = {item.id for item in items[start : start + size] if isinstance(item, Message)}
                 self._alerts.heard(m for m in changed if {m.id, m.id.partition("~")[0]} & ids)
             if changed:
@@ -211,7 +211,7 @@ class Watch:
 
     def _save_health(self) -> None:
         now = [health.now for health in self._healths]
-        # A run that reads to the end and stops is no connection that could be missed.
+        # With --once there is no lasting connection whose health the inbox should show.
         if now != self._saved and not self._once:
             save_sources(self.store.database, now)
             self._saved = now
@@ -232,7 +232,7 @@ def check_sources(
     chosen = [_checked(name, db, nick, once=once) for name in names]
     if not chosen:
         raise UnbraidError("Name a source to follow.")
-    # Slack and Telegram share their events out between two connections.
+    # Slack and Telegram would split their events between two connections of one bot.
     apps = [each.app for each in chosen if not isinstance(each, str)]
     for app in ("slack", "telegram"):
         if apps.count(app) > 1:

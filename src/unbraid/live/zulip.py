@@ -245,7 +245,7 @@ class Zulip(Service):
         return messages
 
     def _stand_in(self, stream: int, name: str) -> Record:
-        """The least of a message from which the reader works out a channel or an emoji."""
+        """A minimal fake message, to have the export reader convert a channel or an emoji."""
         empty = {"id": 0, "timestamp": 1e9, "sender_full_name": ""}
         return empty | {"stream_id": stream, "display_recipient": name}
 

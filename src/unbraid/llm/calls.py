@@ -47,7 +47,8 @@ class Caller:
             return policy(self._try, request)
         except Transient as fault:
             if isinstance(fault, Crowded) and fault.tries > RETRIES:
-                raise PromptTooLong from fault  # By now it has failed alone, many times.
+                # It has failed even as the only call, so it is too long.
+                raise PromptTooLong from fault
             times = "once" if fault.tries == 1 else f"{fault.tries} times"
             asked = f" It asks for a pause of {fault.wait:,.0f} s." if fault.wait else ""
             raise UnbraidError(f"{self._model.name}: {fault}{asked} (Tried {times}.)") from fault
@@ -62,7 +63,7 @@ class Caller:
 
     @contextmanager
     def _slot(self) -> Iterator[int]:
-        """Wait for a turn. Gives the number of calls that were allowed at once when it came."""
+        """Wait for a free slot. Yields the concurrency limit at the moment that it was granted."""
         with self._slot_freed:
             pause()
             while self._under_way >= self._most_at_once:

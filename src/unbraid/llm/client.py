@@ -201,7 +201,8 @@ class LLM:
 
     def _give_up(self, which: str) -> NoReturn:
         failures, self._failures = self._failures, []
-        # Otherwise a rerun would replay them, even after the server was mended.
+        # Drop the bad answers from the cache, or a rerun would replay them after the server is
+        # fixed.
         self._forget([request for requests, _ in failures for request in requests])
         raise UnbraidError(
             f"{self.model.name} gave no usable answer to {which}. The last time, "

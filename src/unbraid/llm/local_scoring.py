@@ -26,7 +26,7 @@ class Context:
 
 
 class Scorer:
-    """Reads text on from contexts. With `cached` false, every context is read again each time."""
+    """Scores text after contexts. With `cached` false, each context is recomputed every time."""
 
     def __init__(self, network: Any, opening: Sequence[int], *, cached: bool = True) -> None:
         self._network = network

@@ -12,7 +12,7 @@ _MOST_DIGITS = 9
 
 
 class Writer:
-    """Writes on from a prompt."""
+    """Generates text after a prompt."""
 
     def __init__(self, network: Any, tokenizer: Any, prompt: list[int]) -> None:
         self._network = network

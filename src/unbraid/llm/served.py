@@ -165,7 +165,8 @@ class ServedModel(ChatModel):
             return
         with self._lock:
             cut = self._truncation.was_cut(sent, read)
-            # Too few is no proof: some servers leave out of the count what they had read before.
+            # A low count is no proof of cutting: some servers do not count the tokens that they had
+            # cached.
             if (cut or read < min(sent * 0.3, sent - 700)) and not self._warned_of_cutting:
                 self._warned_of_cutting = True
                 logger.warning(

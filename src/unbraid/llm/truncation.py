@@ -23,7 +23,8 @@ class TruncationDetector:
             return False
         self._sizes[count].add(estimate)
         repeats = len(self._sizes[count])
-        # In a long run any count comes often, but then so do those around it.
+        # Truncation shows as a spike at one count. In a long run, nearby counts otherwise repeat
+        # too.
         around = range(count - _NEARBY, count + _NEARBY + 1)
         stands_out = sum(len(self._sizes.get(other, ())) for other in around) <= repeats * 4 // 3
         if _is_round(count):

@@ -59,7 +59,7 @@ def limit(
 
 
 def longest_pause() -> float:
-    """The most that may pass before another try is still of use."""
+    """The longest pause before a retry that the current limits allow, in seconds."""
     now = time.monotonic()
     return min((min(x.longest_pause, x.deadline - now) for x in _limits.get()), default=math.inf)
 

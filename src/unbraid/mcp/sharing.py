@@ -19,7 +19,7 @@ _ALL_PRIVATE = (
 
 
 class Sharing:
-    """All that are not private, or else those in `only`, and in both cases those in `private`."""
+    """Shares the channels in `only`, or else all that are not private, plus those in `private`."""
 
     def __init__(self, inbox: Inbox, only: Iterable[str], private: Iterable[str]) -> None:
         self._inbox, self._only = inbox, tuple(only)
@@ -40,7 +40,7 @@ class Sharing:
         return shared
 
     def names(self, asked_for: str | None) -> list[str]:
-        """A private channel gets the answer of one that does not exist."""
+        """The channels to read. A private one gives the same error as one that does not exist."""
         shared = self.channels()
         if not asked_for:
             return [channel.name for channel in shared]

@@ -92,7 +92,7 @@ def _during(span: Span, midnight: dt.datetime, reader: ReadersClock) -> Span:
 
 
 def _on_the_wall(quarters: Integers, reader: ReadersClock) -> Integers:
-    """Quarters of an hour since 1970, moved by the zone's offset at each."""
+    """Convert UTC quarter-hours since 1970 to the reader's local ones."""
 
     def offset(quarter: int) -> int:
         return round(seconds(reader.wall(quarter * QUARTER)) / QUARTER) - quarter

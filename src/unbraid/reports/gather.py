@@ -170,9 +170,10 @@ class _Chat:
         return count(self._connection, spans, self._reader, self.shown(since), self.shown(until))
 
     def open(self, period: Period, limit: int) -> tuple[list[int], int]:
-        """The keys of the first that wait, and how many do.
+        """The keys of the top `limit` open conversations, and how many are open.
 
-        That is the queue, which has older questions too. A period in the past has only its own.
+        For a period that reaches the present this is the queue, older questions included. For an
+        earlier period it is only the conversations that began in it.
         """
         if period.end and self.last and period.end <= self.last:
             spans = period.of(self.spans, self._reader)
@@ -185,7 +186,7 @@ class _Chat:
         return [each.key for each in due.conversations if each.key], due.total
 
     def main(self, spans: Sequence[Span], limit: int) -> list[tuple[Entry, list[Message]]]:
-        """The busiest. Among short ones, an announcement that needed no answer can count more."""
+        """The busiest conversations. A prominent opening, such as an announcement, adds weight."""
         most = limit * _CANDIDATES_FOR_A_PLACE
         found = [
             (size, started, key, span)
@@ -205,7 +206,7 @@ class _Chat:
         return [(entry, messages) for *_, entry, messages in sorted(chosen, key=lambda e: e[1])]
 
     def entry(self, key: int, span: Span | None) -> tuple[Entry, list[Message]]:
-        """With the messages that it rests on. With no span it is of a conversation that waits."""
+        """A conversation's entry, and the messages behind it. `span` is None for the open list."""
         whole = queue.with_key(self._connection, key, self._now, brief=True)
         row, excerpt = whole.row, list(filter(self._settings.is_person, whole.excerpt.messages))
         assert row is not None  # A conversation with a key has a person's message.

@@ -18,7 +18,8 @@ MOST_PROMINENCE = 6
 
 _LONGEST_QUOTE = 220
 _OPENING_COMES_WITHIN = 4
-_BYTES_THAT_SAY_SOMETHING = 24  # Bytes, since a Chinese character says about as much as three.
+# In bytes, since a Chinese character says about as much as three letters.
+_BYTES_THAT_SAY_SOMETHING = 24
 _BYTES_OF_A_STATEMENT = 12
 _LINK = re.compile(r"https?://\S+")
 _NOT_WORDS = re.compile(r"https?://\S+|[^\w ]+")
@@ -31,7 +32,7 @@ _INSTRUCTIONS = (
 
 
 def as_said(message: Message) -> tuple[str, str]:
-    """Who said what, past any bridge."""
+    """The author and the text, or for a bridge's message those of the person relayed."""
     return relayed(message) or (message.author, message.text)
 
 
@@ -56,15 +57,16 @@ def opening(messages: Sequence[Message]) -> Message:
 
 
 def prominence(opening: Message) -> float:
-    """What a long opening, and the reactions to it, are worth in messages."""
+    """The bonus, counted in messages, for a long opening and for reactions to it."""
     reactions = sum(reaction.total for reaction in opening.reactions)
     return min(_weight(opening) / 50 + reactions / 2, MOST_PROMINENCE)
 
 
 def outcome(later: Sequence[Message], answer: Message | None) -> Message | None:
-    """The answer, if it is more than an emoji, or else the statement that says most.
+    """The answer, if it is more than an emoji, or else the most informative later message.
 
-    Plans end with a time or a sum, and others react to them.
+    Digits and reactions count in a message's favour, since a plan often ends with a time or a price
+    that others react to.
     """
     if answer and answer in later and any(map(str.isalnum, answer.text)):
         return answer

@@ -13,11 +13,11 @@ from unbraid.search.terms import LINK, from_question, subject_of
 from unbraid.text.vectors import Floats, key_of, sum_runs, word_vectors
 from unbraid.triage.requests import Request
 
-# Stores keep entries, and make them again when this changes. Change it with the terms or vectors.
+# Stores rebuild their entries when this changes. Raise it whenever the terms or vectors change.
 VERSION = "2"
 NO_ANSWER = -1.0
 KEY = np.dtype("<u4")
-SCALE = 254  # Of a unit vector in bytes. No dimension of one is over a half.
+SCALE = 254  # Quantises unit vectors to int8. No component of one exceeds 0.5.
 _MADE_AT_ONCE = 256
 
 
@@ -38,12 +38,12 @@ class Entry(NamedTuple):
     asked_at: float  # 0 in a log without dates.
     tiebreak: int  # From the question's id, so that an export and its store rank alike.
     asker: int
-    worth: float  # Of its answer to the next person, from 0 to 1, or NO_ANSWER.
-    magnitude: float  # Of its terms' vectors, added up.
+    worth: float  # How useful its answer is likely to be, from 0 to 1, or NO_ANSWER.
+    magnitude: float  # The norm of the sum of its terms' vectors.
     question_terms: int  # How many of the terms are the question's. Those come first.
     terms: bytes  # A KEY for each. Empty if the conversation is no longer to be found.
     counts: bytes  # A byte for each.
-    meaning: bytes  # That sum over its magnitude, a signed byte for each dimension.
+    meaning: bytes  # That sum, normalised and quantised to int8.
 
 
 def asked_in(
@@ -63,7 +63,7 @@ def entries(requests: Iterable[Asked]) -> Iterator[Entry]:
 
 
 def in_bytes(sums: Floats, magnitudes: Floats) -> NDArray[np.int8]:
-    """Vectors in whole numbers, whose products come out the same on every machine."""
+    """Quantise vectors to integers, so that dot products are the same on every machine."""
     return (sums * (SCALE / magnitudes)).round().clip(-127, 127).astype(np.int8)
 
 

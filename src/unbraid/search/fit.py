@@ -13,12 +13,13 @@ Scores = NDArray[np.float64]
 
 _SHARE_OF_WORDS = 0.43
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.15  # BM25's k1 and b.
-_WORD_OF_A_QUESTION = 0.65  # What it counts for, where BM25 gives any other word about 0.45.
+# The weight of a term that matches in a question. BM25 gives one match elsewhere about 0.45.
+_WORD_OF_A_QUESTION = 0.65
 _LEAST_COSINE_OF_SYNONYMS = 0.45
 
 
 def rarity(having: NDArray[Any], total: int) -> Scores:
-    """Inverse document frequency. A few conversations can't show that a word is common."""
+    """Inverse document frequency, smoothed so that no word looks common in a small chat."""
     rarities: Scores = np.log((total + 50) / (having + 1.0))
     return rarities
 
@@ -34,7 +35,8 @@ class Query:
         rarities = rarity(self.having, int(within.sum()))
         weights = rarities * (np.linalg.norm(self._vectors, axis=1) + self.unknown)
         self.weights: Scores = weights / weights.sum()
-        # Its meaning is the sum of the known terms' vectors, and an axis for each unknown term.
+        # The query's vector sums its terms' vectors. A term without one gets a dimension of its
+        # own.
         emphasis = np.sqrt(rarities, dtype=np.float32)
         meaning, apart = emphasis @ self._vectors, emphasis * self.unknown
         magnitude = np.sqrt(meaning @ meaning + apart @ apart)
@@ -42,7 +44,7 @@ class Query:
         self._products = apart * self.unknown / magnitude
 
     def fit(self) -> Scores:
-        """Of every row, whole: BM25 as a share of the most that it could be, and the cosine."""
+        """Score every whole entry, by a mix of normalised BM25 and cosine similarity."""
         facts, (rows, which, counts) = self._index.facts, self._uses
         relative = facts["length"][rows] / facts["length"][self._within].mean()
         saturated = counts / (counts + _SATURATION * (1 + _LENGTH_EFFECT * (relative - 1)))
@@ -52,7 +54,7 @@ class Query:
         return _mixed(words, known + np.bincount(rows, products, len(facts)) / facts["magnitude"])
 
     def fit_of_questions(self, rows: Rows) -> Scores:
-        """Of these rows' questions alone, which a long conversation would drown."""
+        """Score only these rows' questions, which the rest of a long conversation would dilute."""
         keys, lengths = self._index.terms_of(rows, "question_terms")
         vectors, unknown = word_vectors().of(keys)
         sums = np.zeros((len(rows), vectors.shape[1]))

@@ -10,7 +10,8 @@ from unbraid.search.index import Index, Rows
 from unbraid.search.ranking import by_size
 from unbraid.text.vectors import Floats, Keys, scattered, sum_runs, unit, word_vectors
 
-# The likeness from which two questions are one. A large chat has more that only share a subject.
+# The similarity at which two questions are grouped. It rises with the size of the chat, since a
+# large one has more questions that only share a subject.
 _SAME = (0.69, 0.71, 0.76, 0.81)
 _SHARE_OF_WORDS = 0.15
 _LEAST_WEIGHT = 0.9
@@ -20,7 +21,7 @@ _SUMMED_AT_ONCE = 1024
 
 
 def groups(index: Index, rows: Rows) -> list[tuple[Rows, Floats]]:
-    """Each set of two or more of the rows that ask alike, and how typical of it each one is."""
+    """Groups of two or more similar questions: their rows, and how typical each is of its group."""
     rows = _with_a_subject(index, rows)
     if len(rows) < 2:
         return []
@@ -53,7 +54,7 @@ def likeness(first: list[int], second: list[int]) -> float:
 
 
 def _with_a_subject(index: Index, rows: Rows) -> Rows:
-    """Not "did it work?", which everyone asks and which is a different question each time."""
+    """Drop generic questions such as "did it work?", which mean something different each time."""
     keys, lengths = index.terms_of(rows, "question_terms")
     distinct, places = np.unique(keys, return_inverse=True)
     vectors, unknown = word_vectors().of(distinct)
@@ -63,9 +64,9 @@ def _with_a_subject(index: Index, rows: Rows) -> Rows:
 
 
 def _term_vectors(keys: Keys, rarities: NDArray[np.float64]) -> Floats:
-    """Two for each term: its meaning, and one that is like that of no other term.
+    """Two vectors for each term: its embedding, and a pseudo-random one that only it matches.
 
-    By meaning alone, questions about two brands of one thing would be the same question.
+    By embeddings alone, questions about two brands of one thing would be the same question.
     """
     meanings, unknown = word_vectors().of(keys)
     meanings += unknown[:, None] * scattered(keys)
@@ -86,10 +87,10 @@ def _points(terms: Floats, places: Rows, lengths: Rows) -> Floats:
 
 
 def _orders(keys: Keys, weights: Floats, places: Rows, lengths: Rows) -> Iterator[tuple[Rows, int]]:
-    """Orders in which alike questions tend to be neighbours, and how many to compare at once.
+    """Orderings that tend to put similar questions side by side, each with a block size.
 
-    Each question draws two of its terms, the weighty ones more often, in a lottery that is the
-    same for all (weighted MinHash).
+    This is weighted MinHash: questions are sorted by two sampled terms, and heavier terms are
+    sampled more often.
     """
     if len(lengths) <= _COMPARED_IN_FULL:
         yield np.arange(len(lengths)), _COMPARED_IN_FULL
@@ -101,9 +102,9 @@ def _orders(keys: Keys, weights: Floats, places: Rows, lengths: Rows) -> Iterato
 
 
 def _merge(points: Floats, leaders: Rows, order: Rows, size: int, same: float) -> None:
-    """Within each block, the question that is like the most others takes those into its group.
+    """Leader clustering within each block: the question with most neighbours absorbs them.
 
-    A member stays only while it is like its leader, so a chain of likenesses makes no group.
+    A member must stay similar to its leader, so a chain of similar pairs makes no group.
     """
     members = np.bincount(leaders, minlength=len(leaders))
     order, successors = order[members[order] > 0], np.arange(len(leaders))

@@ -32,7 +32,7 @@ _FACTS = np.dtype(
 
 
 class Uses(NamedTuple):
-    """Side by side: a row, which of some keys it has, and how often."""
+    """Postings as parallel arrays: the row, the index of the key that it has, and the count."""
 
     rows: Rows
     which: Rows
@@ -112,7 +112,7 @@ class Index:
 
 
 def _extended(values: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-    """`values` and then `new`, in the room that `values` has behind it if that is enough."""
+    """Append `new` to `values`, in place if the underlying buffer has spare capacity."""
     room, size = values.base, len(values) + len(new)
     if room is None or len(room) < size:
         room = np.empty((size + size // 4, *values.shape[1:]), values.dtype)

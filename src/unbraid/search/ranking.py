@@ -43,12 +43,12 @@ def best(
 
 
 def by_size(questions: int, values: tuple[float, ...]) -> float:
-    """The value for a chat with so many questions, given one for each of `_SIZES`."""
+    """Interpolate a value for a chat of this many questions, given one for each of `_SIZES`."""
     return float(np.interp(np.log(questions), np.log(_SIZES), values))
 
 
 def _least_fit(query: Query, closest: Rows, total: int) -> float:
-    # A word or two are easily fitted by chance, and a full sentence is not.
+    # A short query matches by chance more easily, so it needs a higher score.
     terms = 1 / (query.weights @ query.weights)
     ease = np.clip(terms / 3, 0.6, 2.5) ** -0.3
     # In a large chat, a word that nobody has ever used says that the subject is new.

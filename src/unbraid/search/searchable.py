@@ -18,7 +18,7 @@ from unbraid.search.terms import keys_in
 from unbraid.text.vectors import Floats
 from unbraid.triage import Row, Settings
 
-_WEIGHT_OF_WORTH = 0.5  # Against how typical its question is.
+_WEIGHT_OF_WORTH = 0.5  # The weight of the answer's worth, relative to how typical the question is.
 
 
 class Channel(NamedTuple):
@@ -27,7 +27,7 @@ class Channel(NamedTuple):
 
 
 class Shelf(Protocol):
-    """The conversations as of one moment."""
+    """A consistent snapshot of the conversations to search, in memory or in a store."""
 
     @property
     def index(self) -> Index: ...

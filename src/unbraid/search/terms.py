@@ -72,8 +72,9 @@ def _keys_of(word: str) -> tuple[int, ...]:
     keys = tuple(map(key_of, terms_of(word)))
     if len(keys) != 1 or len(word) < _ROOT or not word.isalpha() or keys[0] in word_vectors():
         return keys
-    # It is probably not English, so its stem may still have an ending. Its other forms share its
-    # first letters, unless one happens to be spelt like an English word: "excursion(es)".
+    # The word is probably not English, so the stemmer may have left an ending on it. Match its
+    # other forms by prefix. One of them may be spelt like an English word, as "excursion" is for
+    # "excursiones", so add that key too.
     shorter = (key_of(stem(word[:-cut])) for cut in (1, 2) if len(word) - cut > _ROOT)
     known = islice(filter(word_vectors().__contains__, shorter), 1)
     return *keys, key_of(f"{word[:_ROOT]}-"), *known

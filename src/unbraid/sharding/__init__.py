@@ -1,4 +1,4 @@
-"""Split into a folder, with a file for each channel. Workers read and write, and we only plan."""
+"""Split into a folder, with a file for each channel. This process only plans the workers' jobs."""
 
 from unbraid.sharding.run import Written, split_to_folder
 

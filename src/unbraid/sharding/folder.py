@@ -1,4 +1,4 @@
-"""The output's folder, on disk or in a bucket, with its notes of what is finished."""
+"""The output folder, on disk or in a bucket, with the notes that record finished work."""
 
 import hashlib
 import os
@@ -54,7 +54,7 @@ class Folder:
                 raise UnbraidError(f"{self.location}: cannot be made a folder: {cause}.") from error
 
     def versions(self, inside: str = "") -> dict[str, Version]:
-        """Each file's size, and what changes when it does."""
+        """Each file's size, and a stamp that changes when the file does."""
         place = self.path(inside)
         if self._is_remote:
             listed = remote.files_at(place.rstrip("/"), below=False)

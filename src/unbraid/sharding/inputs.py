@@ -30,7 +30,7 @@ def list_inputs(sources: Iterable[str]) -> list[Input]:
 
 
 def version_of(path: Path) -> tuple[int, str]:
-    """A file's size, and what changes when it does."""
+    """A file's size, and a stamp that changes when the file does."""
     status = path.stat()
     return status.st_size, str(status.st_mtime_ns)
 

@@ -86,7 +86,7 @@ def _run(job: Job, orders: Orders) -> dict[str, Done]:
         for label, channel in channels_in_turn(messages):
             key = keys[label]
             _write(label, channel, notes[key], taken, orders)
-            # The first channel's end is the input's, so by now every label is known.
+            # All input is read before the first channel is yielded, so every label is known by now.
             unwritten[key].discard(label)
             if not unwritten[key]:
                 orders.folder.note(key, notes[key])
@@ -114,7 +114,10 @@ def _write(
 
 
 def _as_written(label: str, choices: Choices) -> str:
-    """A file's name must not give away what its rows hide. Two labels can hide as the same."""
+    """The channel's label for a file name, with pseudonyms applied as they are in its rows.
+
+    Two labels can become the same, so a changed one gets a digest as a suffix.
+    """
     secret, people = choices.get("secret"), choices.get("people")
     if not (choices.get("pseudonyms") and secret and people):
         return label

@@ -156,7 +156,7 @@ class _Run:
         skipped = sum(len(each["files"]) for each in done.values())
         tasks = self._tasks(groups, done)
         if tasks and is_planned and self._hides:
-            self._plan()  # For the people to hide, whose names are in no note.
+            self._plan()  # Survey again to learn the names to hide, which the notes do not keep.
 
         messages = 0
         try:
@@ -215,7 +215,8 @@ class _Run:
         total = sum(sum(channels.values()) for channels in left)
         sized = []
         for group, channels in zip(groups, left, strict=True):
-            # Each share reads all of the group's files, so there are no more than keep all busy.
+            # Each share reads all of the group's files, so make only enough to keep the workers
+            # busy.
             count = -(-sum(channels.values()) * self._pool.size // max(total, 1))
             inputs, recipe = [self._inputs[number] for number in group.inputs], self._recipe(group)
             for share in plan.shares(channels, count):
@@ -247,7 +248,7 @@ class _Run:
 
     def _check(self, done: Mapping[str, Done], files: list[str]) -> None:
         for name, uses in Counter(files).items():
-            if uses > 1:  # One channel is called what another is named after its server.
+            if uses > 1:  # A channel's own name equals another's with its server as a prefix.
                 raise UnbraidError(f"{name}: two channels would have this file. Split them apart.")
         known = {name for each in done.values() for name in each["names"]}
         for name in self._orders.selecting["channels"]:

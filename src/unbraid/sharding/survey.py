@@ -42,7 +42,7 @@ def survey(inputs: list[Input], hints: Hints, salt: str, with_people: bool) -> S
 
 
 def channel_key(message: Message, salt: str) -> str:
-    """The same for a channel however the readers tell it from others of its name."""
+    """A digest of the channel's own name, ignoring any prefix that the readers add to it."""
     info = message.channel_info
     return digest(salt, plain_name(info.name if info and info.name else message.channel))
 

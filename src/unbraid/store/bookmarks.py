@@ -24,7 +24,7 @@ class Bookmark:
 
     @staticmethod
     def positions(database: Database) -> list[dict[str, Any]]:
-        """Those of every source, to find one that has a new name."""
+        """Every source's position, so that a renamed source can find its own."""
         with database.reading() as connection:
             rows = connection.execute("SELECT position FROM bookmarks")
             return [orjson.loads(position) for (position,) in rows]

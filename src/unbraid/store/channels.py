@@ -1,4 +1,4 @@
-"""The store's channels. Each has a number for good, and its name is only a label."""
+"""The store's channels. Each is identified by a permanent number, since names can change."""
 
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -60,7 +60,7 @@ def summaries(connection: Connection) -> list[Channel]:
 
 
 def digest(text: str) -> str:
-    """Stands for a name or a path that the store must know again, but need not keep."""
+    """A hash of a name or a path, so that the store can recognise it without keeping it."""
     return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
@@ -76,12 +76,12 @@ def create(connection: Connection, info: ChannelInfo, as_of: float, placed_by: s
 
 
 def describe(table: ChannelTable, info: ChannelInfo, as_of: float) -> None:
-    """Take in what a source says of a channel. The latest export that knows a thing decides it."""
+    """Update a channel's details. For each field, the latest export that has a value wins."""
     query = "SELECT as_of FROM channels WHERE number = ?"
     [known_as_of] = table.connection.execute(query, (table.number,)).fetchone()
     known = table.info
     later, earlier = (info, known) if as_of >= known_as_of else (known, info)
-    # A source's own name beats a file's, and the first file's name is as good as the next one's.
+    # A name from the source beats one taken from a file. Among files' names, keep the first.
     stated = [each for each in (later, earlier) if each.id]
     seen = (each.visibility for each in (later, earlier) if each.visibility != Visibility.UNKNOWN)
     merged = ChannelInfo(

@@ -14,7 +14,7 @@ UNDATED_BELOW = 1000 * DAY
 
 
 def now(connection: Connection) -> float:
-    """The newest dated message's clock, plus the time since then if it came as it was written."""
+    """The store's present time: its newest message's, plus the time since if that arrived live."""
     clock, arrived = connection.execute("SELECT clock, arrived FROM store").fetchone()
     if clock is None:
         return time.time()
@@ -23,9 +23,10 @@ def now(connection: Connection) -> float:
 
 
 def wind(in_order: Sequence[Stored], present: float) -> list[Stored]:
-    """Give each new message its clock. Returns the known ones whose clocks that changed.
+    """Set each new message's clock, and return the stored messages whose clocks changed.
 
-    A message without a time is as old as the one before it, unless it came alone, as it was said.
+    A message without a time takes that of the one before it. If it is the only new message, it is
+    taken to be live and gets the present time.
     """
     alone = sum(not stored.number for stored in in_order) == 1
     previous, clock, changed = None, 0.0, []

@@ -30,7 +30,7 @@ class Touched:
     table: ChannelTable
     since: dict[str, Position] = field(default_factory=dict)  # Each one's first change.
     moves: Counter[tuple[str, str]] = field(default_factory=Counter)
-    # Conversations that are new and nothing else, so that they need not be read back.
+    # Conversations made only of new messages. They are at hand, so need not be read back.
     whole: dict[str, list[Stored]] = field(default_factory=dict)
 
     def note(self, thread: str, position: Position = FIRST) -> None:
@@ -75,7 +75,7 @@ def update(connection: Connection, touched: Iterable[Touched]) -> None:
 
 
 def rebuild(connection: Connection) -> None:
-    """Work out every standing again, under new settings or new rules. The keys stay."""
+    """Run triage again on every conversation, after a change of settings or rules. Keys stay."""
     settings = stored_settings(connection)
     for table in channels.select(connection):
         rows = table.rows("AND NOT system ORDER BY thread, instant, rank")
@@ -117,7 +117,7 @@ def _jobs(touched: Touched) -> Iterable[_Job]:
 
 
 def _pass_keys_on(touched: Touched, gone: set[str]) -> None:
-    """A conversation that has a new first message is still the same conversation."""
+    """Keep a conversation's key when it gets a new first message, and so a new thread id."""
     for (former, thread), _ in touched.moves.most_common():
         if former in gone and thread not in gone:
             touched.table.connection.execute(

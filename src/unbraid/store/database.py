@@ -15,7 +15,7 @@ from unbraid.private_files import create_private, restrict_on_windows
 from unbraid.sqlite_file import APPLICATION_ID
 from unbraid.store.schema import FORMAT
 
-# Long enough to sit out `forget`, which rewrites the file.
+# Long enough to wait for `forget`, which rewrites the file.
 _SECONDS_TO_WAIT_FOR_A_WRITER = 120
 _SECONDS_TO_WAIT_FOR_READERS = 20
 _CAUSES = {
@@ -148,7 +148,7 @@ class Database:
 
     @contextmanager
     def _alone(self) -> Iterator[sqlite3.Connection]:
-        """A connection, while no other thread or process writes."""
+        """A connection that holds the write lock against other threads and processes."""
         if self._read_only:
             raise UnbraidError(f"{self.path}: was opened for reading only.")
         with self._one_thread:

@@ -1,6 +1,6 @@
-"""What a person decides: where messages belong, and what is done.
+"""People's corrections and done marks, with undo and redo.
 
-A decision holds every message of the conversations that it touches, so that neither later
+A decision *holds* (pins) every message of the conversations that it touches, so that neither later
 messages nor a better model can undo it.
 """
 
@@ -33,7 +33,7 @@ class Action:
     time: float | None
     detail: str | None  # The assignee, or the note.
     until: float | None  # When a snooze ends.
-    count: int  # Of the actions that were done at once with it, and are undone with it.
+    count: int  # How many actions are in its batch. A batch is undone as a whole.
     undone: bool
 
 
@@ -158,7 +158,7 @@ def reverse(connection: Connection, number: int, *, undo: bool, who: str | None 
 
 
 def _reverse(connection: Connection, number: int, *, undo: bool) -> None:
-    """A message that came since follows the one that it replied to."""
+    """Undo or redo one action by restoring its snapshot. Newer messages follow their parents."""
     query = "SELECT channel, snapshot FROM actions WHERE number = ?"
     channel, packed = connection.execute(query, (number,)).fetchone()
     saved = {message: rest for message, *rest in orjson.loads(packed)}
@@ -187,7 +187,7 @@ def _reverse(connection: Connection, number: int, *, undo: bool) -> None:
 
 
 def regroup(touched: Touched, groups: Sequence[list[Stored]]) -> None:
-    """Make each group a conversation: named for its first message, with every parent inside it."""
+    """Make each group a conversation: its id is its first message's, and no parent is outside."""
     for group in groups:
         group.sort(key=position_of)
         earlier: dict[str | None, int] = {}
@@ -234,7 +234,7 @@ def _conversation_to_join(table: ChannelTable, id: str, source: list[Stored]) ->
 def _begin(
     table: ChannelTable, kind: str, id: str, who: str, members: list[Stored], *, corrected: bool
 ) -> int:
-    """Note the action with what it changes, and hold those messages. Returns its number."""
+    """Record the action with a snapshot for undo, and hold its messages. Returns its number."""
     number = record(table, kind, table.get(id).number, who, snapshot=_snapshot(members))
     _set(members, newest=newest_number(table.connection))
     if corrected:

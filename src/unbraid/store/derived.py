@@ -1,4 +1,4 @@
-"""Work a derived table out again when the code or the settings that it came from have changed."""
+"""Rebuild a derived table when the code or the settings that produced it have changed."""
 
 import logging
 from sqlite3 import Connection

@@ -1,4 +1,4 @@
-"""Erase messages and people, and know them again when a source brings them back."""
+"""Erase messages and people, and recognise them if a source sends them again."""
 
 import datetime as dt
 import re
@@ -42,7 +42,7 @@ def remove(table: ChannelTable, messages: Sequence[Stored]) -> None:
 
 
 def bury(table: ChannelTable, messages: Iterable[Message], *, forgotten: bool = False) -> None:
-    """Keep just enough of each message to refuse it when it comes again."""
+    """Leave a tombstone for each message, so that it is refused if it comes again."""
     table.connection.executemany(
         "INSERT INTO erased VALUES (?, ?, ?, ?, ?, ?)",
         [
@@ -53,7 +53,7 @@ def bury(table: ChannelTable, messages: Iterable[Message], *, forgotten: bool = 
 
 
 def bury_id(table: ChannelTable, id: str) -> None:
-    """Refuse a message that its source deleted before the store ever had it."""
+    """Leave a tombstone for a message that its source deleted before the store ever had it."""
     table.connection.execute(
         "INSERT INTO erased SELECT ?1, ?2, 0, NULL, NULL, 0 "
         "WHERE NOT EXISTS (SELECT 1 FROM erased WHERE channel = ?1 AND id = ?2)",
@@ -64,7 +64,10 @@ def bury_id(table: ChannelTable, id: str) -> None:
 def erased_among(
     table: ChannelTable, messages: Sequence[Message], *, posted: bool, continuing: bool
 ) -> list[Message]:
-    """Which of some unknown messages were erased. Posting brings back what was only deleted."""
+    """The incoming messages that match a tombstone.
+
+    With `posted`, only those of forgotten people count, so posting restores a deleted message.
+    """
     connection, number = table.connection, table.number
     if not connection.execute("SELECT 1 FROM erased WHERE channel = ?", (number,)).fetchone():
         return []
@@ -99,7 +102,7 @@ def erased_among(
 
     def same_content(message: Message) -> Iterable[int]:
         at = format_time(message.time)
-        # A followed log without times may well say the same again.
+        # In a followed log without times, the same text is probably a new message.
         if at is not None or not continuing:
             for checksum in (_checksum(message), None) if at else (_checksum(message),):
                 for rowid, numbered in by_content.get((at, checksum), ()):
@@ -220,7 +223,7 @@ def _forget(connection: Connection, person: _Person) -> list[Message]:
 
 
 def _relabel(table: ChannelTable, theirs: list[Stored], names_them: re.Pattern[str]) -> list[str]:
-    """Replace the topics that the person wrote, and the labels that name them. Returns those."""
+    """Replace the topics and channel names that would reveal the person. Returns the old ones."""
     connection = table.connection
     numbers = {stored.number for stored in theirs}
     openers = connection.execute(

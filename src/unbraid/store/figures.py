@@ -34,7 +34,7 @@ class Span:
 
     @property
     def begun(self) -> str:
-        """SQL for the conversations that began in it, given `start` and `end`."""
+        """SQL for the conversations that began in the span. ?1 is `start` and ?2 is `end`."""
         return (
             "FROM conversations INDEXED BY conversations_by_start "
             f"WHERE started >= ?1 AND started < ?2 AND {among(self.channels)}"
@@ -42,12 +42,15 @@ class Span:
 
 
 def among(channels: Collection[int], column: str = "channel") -> str:
-    """SQL that chooses channels. The plus keeps SQLite from choosing an index by it."""
+    """An SQL condition on channels. The unary plus stops SQLite from using an index for it."""
     return f"+{column} IN ({', '.join(map(str, channels))})"
 
 
 def spans(connection: Connection, names: Collection[str] | None) -> list[Span]:
-    """All time in these channels, or in every one. A channel's latest time says its timing."""
+    """An unbounded span for each `Timing` among these channels, or among all with None.
+
+    A channel's timing is that of its latest message with a time.
+    """
     by_timing = defaultdict(list)
     chosen = None if names is None else set(names)
     for number, name, time in connection.execute("""
@@ -74,7 +77,7 @@ def extent(connection: Connection, span: Span) -> tuple[float, float] | None:
 
 
 def activity(connection: Connection, span: Span) -> list[tuple[int, int]]:
-    """Each quarter of an hour that has messages, with their number. Events do not count."""
+    """(quarter of an hour, message count) for each quarter with messages. Events do not count."""
     low, high = span.start / QUARTER, span.end / QUARTER
     whole = connection.execute(
         "SELECT quarter, sum(messages) FROM activity WHERE quarter >= ? AND quarter <= ? "
@@ -86,7 +89,7 @@ def activity(connection: Connection, span: Span) -> list[tuple[int, int]]:
 
 
 def states(connection: Connection, span: Span) -> Counter[str]:
-    """How many conversations began in it, by state, and as "asked" how many have a question."""
+    """Count the conversations that began in the span, by state. "asked" counts questions."""
     names = [State.UNANSWERED, State.WAITING, State.ANSWERED, State.DONE]
     counts = ", ".join(f"count(*) FILTER (WHERE state = '{state}')" for state in names)
     total, asked, *others = connection.execute(
@@ -104,7 +107,7 @@ def first_replies(connection: Connection, span: Span) -> list[float]:
 
 
 def answerers(connection: Connection, span: Span) -> list[tuple[str, int, int]]:
-    """Who gave a conversation's best answer, how often, and the key of the latest such."""
+    """Each person with best answers, how many, and the key of the latest such conversation."""
     query = (
         f"SELECT answerer, count(*), key, max(started) {span.begun} "
         "AND answerer IS NOT NULL GROUP BY answerer"
@@ -113,7 +116,7 @@ def answerers(connection: Connection, span: Span) -> list[tuple[str, int, int]]:
 
 
 def busiest(connection: Connection, span: Span, limit: int) -> list[tuple[int, float, int]]:
-    """The conversations with most messages in it: that number, the clock at the start, the key."""
+    """(message count, start clock, key) of the conversations with most messages in the span."""
     counted = """(
         SELECT count(*) FROM conversations AS whole CROSS JOIN messages USING (channel, thread)
         WHERE whole.key = conversations.key AND clock >= ?1 AND clock < ?2 AND NOT system
@@ -128,7 +131,7 @@ def busiest(connection: Connection, span: Span, limit: int) -> list[tuple[int, f
 
 
 def left_open(connection: Connection, span: Span) -> list[tuple[float, int]]:
-    """The open conversations that began in it: the clock at each one's start, and its key."""
+    """(start clock, key) of each conversation that began in the span and is still open."""
     query = f"SELECT started, key {span.begun} AND state IN ('unanswered', 'waiting')"
     return connection.execute(query, (span.start, span.end)).fetchall()
 
@@ -142,7 +145,7 @@ def _timing(time: str | None) -> Timing:
 
 
 def _in_part_of(connection: Connection, span: Span, quarter: int) -> int:
-    """The messages of a quarter that the span begins or ends in."""
+    """Count the span's messages in a quarter of an hour that it covers only in part."""
     start, end = max(span.start, quarter * QUARTER), min(span.end, (quarter + 1) * QUARTER)
     near = f"AND instant BETWEEN (?2 - {_SECONDS_OUT_OF_PLACE}) * 1e6 "
     near += f"AND (?3 + {_SECONDS_OUT_OF_PLACE}) * 1e6"

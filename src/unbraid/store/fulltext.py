@@ -16,7 +16,7 @@ from unbraid.store.clock import UNDATED_BELOW
 from unbraid.store.messages import Stored, to_stored
 from unbraid.text.words import fold
 
-# Removing an entry needs the very text that was indexed, so change this with how that is made.
+# FTS5 needs the exact indexed text to delete an entry. Change this whenever that text changes.
 VERSION = f"3/{Stemmer.version()}/{unicodedata.unidata_version}"
 
 # An entry's rowid is the message's second, then its number. FTS5 walks rowids in order, so the
@@ -40,10 +40,11 @@ def entries(channel: int, messages: Iterable[Stored]) -> list[Entry]:
 
 def add(connection: Connection, new: list[Entry]) -> None:
     if new:
-        # Sorted, because FTS5 writes out what it has gathered whenever a rowid goes down.
+        # Sorted, because FTS5 flushes its buffer whenever a rowid goes down.
         query = "INSERT INTO search (rowid, text, author, channel) VALUES (?, ?, ?, ?)"
         connection.executemany(query, sorted(new))
-        # A few pages each time. FTS5's own merging saves its work up, and stalls one line in 64.
+        # Merge a few pages on each write. FTS5's automerge batches its work, and stalls one write
+        # in 64.
         pages = 2 + min(len(new), 4096) // 16
         connection.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", [pages])
 

@@ -15,7 +15,7 @@ _REMOVED_AT_ONCE = 50_000
 
 @dataclass(frozen=True, slots=True)
 class Import:
-    """The file's name is not kept, since it can hold a person's."""
+    """One import. The file's name is not kept, since it can contain a person's name."""
 
     number: int
     who: str
@@ -25,7 +25,7 @@ class Import:
 
 
 def record(connection: Connection, added: Sequence[tuple[int, int, int]], who: str) -> int:
-    """`added` has runs of messages: a channel's number, and the first and last of theirs."""
+    """Record an import. `added` has ranges: (channel, first message number, last number)."""
     query = "INSERT INTO imports (who, time, added) VALUES (?, ?, ?) RETURNING number"
     [(number,)] = connection.execute(query, (who, time.time(), orjson.dumps(added))).fetchall()
     return int(number)
@@ -59,7 +59,7 @@ def added_by(connection: Connection, number: int) -> Iterator[tuple[ChannelTable
 
 
 def drop(connection: Connection, number: int, touched: set[int]) -> None:
-    """After its messages have gone, leave nothing of an import that could steer the next."""
+    """Remove an import's record and the channels that it left empty, once its messages are gone."""
     connection.execute("DELETE FROM imports WHERE number = ?", (number,))
     # A channel with erased messages stays, so that they stay erased.
     unused = "NOT messages AND number NOT IN (SELECT channel FROM erased)"

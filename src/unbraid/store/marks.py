@@ -1,7 +1,7 @@
 """What a team has put on conversations: an assignee, a snooze, notes and drafts.
 
-Each hangs on a message, so it goes wherever that message is placed. The first three are actions.
-The latest assignment and the latest snooze count, unless they are undone.
+Each is attached to a message, so it follows that message between conversations. The first three are
+stored as actions. The latest assignment and snooze that are not undone apply.
 """
 
 import re
@@ -17,10 +17,10 @@ from unbraid.store.messages import BACKWARDS, IN_ORDER, ChannelTable, Stored, se
 IS_A_MARK = "kind IN ('assign', 'snooze', 'wake', 'note')"
 ERASED = "[erased]"
 
-_WALKED_UP_TO = 500  # Messages. In a longer conversation it is quicker to walk the actions.
+_WALKED_UP_TO = 500  # Messages. For a longer conversation, scanning the actions is quicker.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+")
 _WORDS_IN_A_QUOTE = 4
-_LETTERS_IN_A_SHORT_QUOTE = 10  # A whole message that is shorter, such as "thanks", is anyone's.
+_LETTERS_IN_A_SHORT_QUOTE = 10  # A shorter whole message, such as "thanks", identifies nobody.
 
 
 class Note(NamedTuple):
@@ -78,7 +78,7 @@ def last_said(connection: Connection, channel: int, thread: str) -> int:
 def snoozes(
     connection: Connection, in_channels: str, lately: float
 ) -> tuple[dict[int, str], set[int]]:
-    """The open conversations that are snoozed, with their states, and those lately back."""
+    """The snoozed open conversations (key to state), and the keys whose snooze ended lately."""
     asleep, woken, now = {}, set(), time.time()
     rows = _latest(connection, "kind IN ('snooze', 'wake')", in_channels)
     for key, state, channel, thread, kind, _, until, seen in rows:
@@ -102,7 +102,7 @@ def assigned_to(connection: Connection, assignee: str, in_channels: str) -> set[
 
 
 def hand_over(table: ChannelTable, leaving: Sequence[Stored]) -> None:
-    """Before messages are deleted, hang what hangs on them on what stays of their conversations."""
+    """Move marks and drafts from messages about to be deleted to others of their conversation."""
     connection = table.connection
     threads = {stored.number: stored.message.thread for stored in leaving}
     for name, only in ("actions", IS_A_MARK), ("drafts", "1"):
@@ -144,7 +144,7 @@ def forget(connection: Connection, said: Iterable[Message], names: re.Pattern[st
 
 
 def _latest(connection: Connection, kinds: str, in_channels: str) -> list[Any]:
-    """For each conversation, the last of these actions that stands."""
+    """For each conversation, the latest action of these kinds that is not undone."""
     rows = connection.execute(
         f"""SELECT key, state, channel, thread, kind, detail, until, seen FROM (
                 SELECT messages.channel, thread, kind, detail, until, seen, max(actions.number)
@@ -156,7 +156,7 @@ def _latest(connection: Connection, kinds: str, in_channels: str) -> list[Any]:
 
 
 def _quotes(texts: Iterable[str]) -> set[tuple[str, ...]]:
-    """The runs of words by which a quotation of these texts is known."""
+    """The word n-grams by which a quotation of these texts is recognised."""
     quotes: set[tuple[str, ...]] = set()
     for text in texts:
         words = [word.casefold() for word in _WORD.findall(text)]

@@ -137,7 +137,7 @@ class ChannelTable:
         )
 
     def touch(self, *, added: int = 0) -> None:
-        """Tell every splitter that holds a window on this channel that it has changed."""
+        """Raise the channel's revision, so that other splitters drop their cached window on it."""
         self.connection.execute(
             "UPDATE channels SET revision = revision + 1, messages = messages + ? WHERE number = ?",
             (added, self.number),

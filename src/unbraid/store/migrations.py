@@ -18,7 +18,7 @@ from unbraid.store.schema import FORMAT, create_tables
 _KEPT_FROM_FORMAT_1 = ("store", "channels", "messages", "erased", "corrections", "bookmarks")
 # In format 1, `held` was 1 for a done mark and 2 for a correction.
 _CORRECTED = 2
-# Only an instant came with the source's own id for certain. The rest are known by content.
+# Only a message with a UTC time is sure to have its source's id. The rest are matched by content.
 _NUMBERED = "coalesce(time NOT LIKE '%+00:00', 1)"
 
 
@@ -91,7 +91,10 @@ def _copy_messages(connection: Connection, old_number: int, number: int) -> None
 
 
 def _instants(times: list[Any]) -> list[int]:
-    """Format 1 kept the order of arrival. A wall clock jumps back by an hour in autumn."""
+    """Sort times for format 1's messages, which were kept in order of arrival.
+
+    When a wall clock goes back by up to an hour, as in autumn, that order is preserved.
+    """
 
     def following(instant: int, time: Any) -> int:
         if not isinstance(time, dt.datetime):

@@ -51,7 +51,7 @@ class Conversation:
 
 @dataclass(frozen=True, slots=True)
 class Queue:
-    """A page of conversations. The counts are those of the chosen channels, whatever else was."""
+    """A page of conversations. `counts` and `due` are filtered by channel and by nothing else."""
 
     conversations: list[Conversation]
     total: int  # On all pages.
@@ -84,7 +84,7 @@ class Choice:
 def conversation(
     table: ChannelTable, thread: str, now: float, *, brief: bool = False
 ) -> Conversation:
-    """If `brief`, the row lists only the excerpt's messages, so that size costs nothing."""
+    """With `brief`, the row lists only the excerpt's messages, so a long one costs no more."""
     connection, values = table.connection, (table.number, thread)
     members = table.thread(thread, limit=_EXCERPT)
     is_whole = len(members) < _EXCERPT
@@ -211,7 +211,7 @@ def _by_last(
     left_out: set[int],
     wanted: int,
 ) -> tuple[list[int], int | None]:
-    """The latest `wanted` keys, and how many there are in all if that came at no cost."""
+    """The keys of the `wanted` most recently active, and the total if it needs no extra query."""
     if allowed is not None:
         query = "SELECT last, key, state FROM conversations WHERE key IN ({})"
         rows = sorted(select_among(connection, query, allowed - left_out), reverse=True)
@@ -229,6 +229,6 @@ def _by_last(
 
 
 def _own_clock(connection: Connection, channel: int) -> float:
-    """In a log without dates, it is always the time of its last message."""
+    """The present time for an undated log: that of its last message."""
     last = channels.numbered(connection, channel).last()
     return last.clock if last else 0.0

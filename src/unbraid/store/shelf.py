@@ -16,7 +16,7 @@ from unbraid.triage import Row
 
 
 class Loaded:
-    """A store's entries in memory. Each search first reads those that have changed."""
+    """A store's search index, cached in memory. Each search first loads what has changed."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

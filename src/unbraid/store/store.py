@@ -92,7 +92,7 @@ class Store(Searchable):
         return int(self._query("SELECT revision FROM store")[0][0])
 
     def now(self) -> float:
-        """The queue's clock in seconds. It runs for a live feed, and stands for an old export."""
+        """The queue's clock in seconds. It runs for a live feed, and stops for an old export."""
         with self.database.reading() as connection:
             return clock.now(connection)
 
@@ -150,7 +150,7 @@ class Store(Searchable):
             return queue.conversation(table, thread, clock.now(table.connection), brief=brief)
 
     def conversations(self, channel: str, ids: Iterable[str]) -> dict[str, Conversation]:
-        """In brief, the conversation of each of these messages that is there."""
+        """The brief form of each message's conversation. Unknown ids are left out."""
         with self._reading(channel) as table:
             now = clock.now(table.connection)
             return {
@@ -333,7 +333,7 @@ class Store(Searchable):
 
 
 def _number(connection: Connection, channel: str | None) -> int | None:
-    """A channel's number, to filter by. No channel has the number 0."""
+    """A channel's number, to filter by. An unknown name gives 0, which matches nothing."""
     if channel is None:
         return None
     table = channels.find(connection, channel)

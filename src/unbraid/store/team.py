@@ -34,7 +34,7 @@ class _Target:
     table: ChannelTable
     thread: str
     size: int
-    anchor: int  # The number of the message that marks hang on: the question, or else the first.
+    anchor: int  # The number of the message that marks attach to: the question, or else the first.
 
     def mark(self, kind: str, who: str, **columns: object) -> Action:
         number = decisions.record(self.table, kind, self.anchor, who, **columns)
@@ -61,7 +61,7 @@ class Team:
         self._database = database
 
     def claim(self, channel: str, id: str, *, who: str) -> Action:
-        """Take a conversation, unless someone else was quicker."""
+        """Assign a conversation to `who`. Raises `Taken` if someone else has it."""
         if not (name := _name(who)):
             raise UnbraidError("Give your name to claim a conversation.")
         with self._changing(channel, id) as target:
@@ -115,9 +115,10 @@ class Team:
     def keep_draft(
         self, channel: str, id: str, draft: KeptDraft | str | None, *, who: str = ""
     ) -> KeptDraft | None:
-        """Keep a draft, or drop it. Returns what is kept.
+        """Save a draft, or delete it with None. Returns the draft that is now stored.
 
-        A `KeptDraft` from before a `forget` changed it is not kept, since it has the erased words.
+        A `KeptDraft` that was read before a `forget` redacted it is ignored, since saving it would
+        bring the erased words back.
         """
         with self._database.writing() as connection:
             target = _target(channels.named(connection, channel), id)
@@ -175,7 +176,7 @@ class Team:
             return sorted((name for (name,) in rows if name), key=str.casefold)
 
     def rename(self, old: str, new: str) -> None:
-        """Put another name on what a person did, has and began."""
+        """Change a person's name on their actions, assignments and drafts."""
         if not (new := _name(new)):
             raise UnbraidError("The name is empty.")
         with self._database.writing(durable=True) as connection:

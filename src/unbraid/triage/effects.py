@@ -1,4 +1,4 @@
-"""What a message changes in a standing, once the model has read it.
+"""How a message changes a conversation's `Standing`, once the model has read it.
 
 The model says whether somebody is owed a reply. These rules say who, and since when.
 """
@@ -42,7 +42,7 @@ def take_in(
     reading: Reading,
     settings: Settings,
 ) -> None:
-    """Take in a person's message."""
+    """Update the standing with a person's message."""
     requests, who, act = standing.requests, speaker[0], reading.act
     if reopens := standing.closed and not message.closed:
         # Whoever writes after a done mark starts a new wait.
@@ -110,19 +110,20 @@ def _is_stray(requests: list[Request], message: Message, text: str, reading: Rea
 
 
 def _brings_a_question(reading: Reading, current: Request, clock: float, to_asker: bool) -> bool:
-    """Whether somebody who has not asked here asks now.
+    """Whether someone who has not asked in this conversation now asks a question of their own.
 
-    The model leans towards a helper's question, as it mostly is one. To hide a new question costs
-    more than to list a helper's, above all where the old one was settled long ago.
+    The model tends to read it as a helper asking for details, which it usually is. But hiding a new
+    question costs more than listing a helper's, so the threshold is low, and lower still if the old
+    question was settled long ago.
     """
     if to_asker and current.owed_since is not None:
-        return False  # A question to someone who is waiting asks them for more.
+        return False  # A question to the waiting asker is a request for details.
     is_over = current.owed_since is None and clock - current.asked_at > _LONG_AGO
     return reading.asks > (_AFTER_IT_IS_OVER if is_over else _NEW_QUESTION)
 
 
 def take_marks(standing: "Standing", message: Message, speaker: Speaker | None) -> None:
-    """Take in what people have marked on a message, in the chat or in the inbox."""
+    """Update the standing with a message's reactions, and marks from the source or the inbox."""
     if not standing.requests:
         return
     who = speaker[0] if speaker else None
@@ -146,13 +147,13 @@ def take_marks(standing: "Standing", message: Message, speaker: Speaker | None) 
 
 
 def _put_last(standing: "Standing", request: Request) -> None:
-    """The talk turns to this request. Of the others, only a clear one with no reply stays open."""
+    """Make this the current request. Others stay open only if clearly asked and not replied to."""
     others = [other for other in standing.requests if other is not request and standing.asked]
     for other in others:
         if not _is_ignored(other):
             other.settle(Event.DRIFTED)
     if len(others) == _REQUESTS_KEPT:
-        # The first is what the conversation is about.
+        # Never drop the first request, which is what the conversation is about.
         others.remove(min(others[1:], key=lambda r: (r.confidence == 1, r.owed_since is not None)))
     standing.requests[:] = [*others, request]
 

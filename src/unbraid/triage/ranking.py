@@ -13,7 +13,7 @@ URGENCY_POINTS = (0.0, 1.5, 5.0, 20.0)
 _SURE = 0.8
 _LEAST_POINTS = 0.1
 _POINTS_FOR_A_DAY = 2.0
-# After a silent day the points halve towards a share that keeps an emergency above any wait.
+# After a silent day the priority decays towards a floor, which keeps an emergency above any wait.
 _HALF_LIFE = 1.5 * DAY
 _SHARE_KEPT = 0.25
 

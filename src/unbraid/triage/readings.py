@@ -29,8 +29,9 @@ class Reading(NamedTuple):
     urgency: int
     asks: float
     answers: float
-    helps: float  # It answers or asks back.
-    owed: float  # Somebody is owed a reply after it.
-    asked: float  # If nobody is, something was asked all the same.
-    best: float  # It is the best answer so far.
-    asks_alone: float  # It would ask if it opened a conversation. 0 unless its author is new here.
+    helps: float  # The probability that it answers, or asks for details.
+    owed: float  # That somebody is owed a reply after it.
+    asked: float  # That something was asked, though nobody is owed a reply.
+    best: float  # That it is the best answer so far.
+    # That it would be a question if it opened a conversation. 0 unless its author is new here.
+    asks_alone: float

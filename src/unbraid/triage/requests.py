@@ -9,7 +9,8 @@ from unbraid.triage.readings import Act, Reading
 _KEYWORDS_COUNTED = 3
 # A doubtful answer with a low confidence serves search better than none.
 _MAY_ANSWER, _MAY_BE_BEST = 0.35, 0.15
-# A later reply that is as good takes over, but a helper's afterthoughts do not wear an answer down.
+# Each later reply discounts the best answer's score by up to this share. So an equally good one
+# takes over, while a weak afterthought barely counts.
 _SUPERSEDED = 0.25
 
 
@@ -33,7 +34,7 @@ class Request:
     clear: float  # The probability that it did ask.
     asked_at: float
     owed_since: float | None = None
-    chance: float = 0.0  # That a reply is owed.
+    chance: float = 0.0  # The probability that a reply is owed.
     event: str = Event.ASKED.value
     replied: bool = False
     urgency: int = 0
@@ -72,7 +73,7 @@ class Request:
             self.confidence = round(0.8 * max(reading.answers * reading.best, 0.01) ** 0.5, 2)
 
     def judge_answer(self, act: int) -> None:
-        """The asker's first word after a reply tells whether it helped."""
+        """Adjust the confidence in the answer by the asker's first message after it."""
         if self.answer is None or self.best == 1:
             return
         if act == Act.CLOSES:

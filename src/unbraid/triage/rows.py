@@ -174,7 +174,7 @@ def duration(length: float) -> str:
 
 
 def _topic(thread: Thread, ids: list[str], request: Request | None, settings: Settings) -> str:
-    """What the asker asked, in nobody else's words."""
+    """A title for the conversation, made only from the asker's own words."""
     messages = thread.messages
     if request is None or request.question not in ids:
         return thread.topic

@@ -15,7 +15,7 @@ from unbraid.triage.phrases import Phrases, words_of
 
 _LARGEST_NUMBER = 1_000_000
 
-Speaker = tuple[str, str, str]  # What tells them from everyone else, their name, and their words.
+Speaker = tuple[str, str, str]  # Identity (as in `Message.who`), name and text.
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Settings:
     keywords: Mapping[str, float] = field(default_factory=dict)
     bots: Sequence[str] = ()
     team: Sequence[str] = ()
-    points_per_hour: float | None = None  # Set, it makes waiting a straight line with no cap.
+    # If set, priority grows linearly with the wait, with no cap.
+    points_per_hour: float | None = None
     default_keywords: bool = True  # Whether the model's sense of urgency adds to `keywords`.
     lapse_days: float = 14.0
     model: str | None = None  # The path of a model that `unbraid train` adapted.

@@ -1,4 +1,4 @@
-"""Who owes what in one conversation, worked out a message at a time."""
+"""A conversation's triage state, updated one message at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class State(StrEnum):
     DONE = "done"
 
 
-# Stores keep standings, and work them out again when this changes. Count up with any rule.
+# Stores rebuild their standings when this changes. Raise the number whenever a rule changes.
 RULES = f"4-{checksum(BUNDLED)}"
 
 OPEN_STATES = (State.UNANSWERED, State.WAITING)
@@ -38,7 +38,7 @@ class Standing:
     last: float = 0.0
     first_reply_seconds: float | None = None
     closed: bool = False
-    # The last is the one being talked about. Until `asked`, it is only the likeliest question.
+    # The last is the current one. While `asked` is false, it is only the likeliest question.
     requests: list[Request] = field(default_factory=list)
     asked: bool = False
     # What the model needs to read the next message.
@@ -122,7 +122,7 @@ def update_standings(updates: Iterable[Update], settings: Settings) -> None:
 
 
 def _blocks(updates: Iterable[Update]) -> Iterator[list[Update]]:
-    """So many messages as the model reads best at once, with no standing twice."""
+    """Batch the updates to the model's preferred size, with no standing twice in a batch."""
     block: dict[int, Update] = {}
     size = 0
     for update in updates:

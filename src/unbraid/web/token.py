@@ -37,7 +37,7 @@ def kept_token() -> str:
 
 
 def _read(path: Path) -> str:
-    """Nothing if other users can read the file, because they may have done."""
+    """The token, or "" if the file is missing or other users could have read it."""
     if not path.exists() or (os.name == "posix" and path.stat().st_mode & 0o077):
         return ""
     return path.read_text(errors="replace").strip()

@@ -36,7 +36,7 @@ def chat_html(text: str) -> Markup:
 
 
 def without_sums(reasons: list[str]) -> list[str]:
-    """For a list, which shows the wait already and has no room for the points."""
+    """The reasons without their points or the wait, for a list that shows the wait already."""
     told = (
         reason for reason in reasons if not reason.startswith(("has waited", "has been silent"))
     )

@@ -19,13 +19,13 @@ from unbraid.triage.model import BUNDLED, FOLDER
 from unbraid.triage.model.turns import TURN_FEATURES
 from unbraid.triage.model.wording import HASH_BITS, TRAITS
 
-FORMAT = 1  # Names the features and the shapes too.
+FORMAT = 1  # A change to the features or the shapes needs a new format.
 TOKEN, WINDOW, POOLED, WIDTH, MEMORY, LAYERS = 24, 3, 64, 64, 16, 2
-UNBENT = 16  # Of the pooled features, so many are plain sums with no ReLU.
+UNBENT = 16  # How many of the pooled features are plain sums, with no ReLU.
 ACTS, STATES, BEST, URGENCIES = slice(0, 8), slice(8, 11), slice(11, 13), slice(13, 17)
 
-# Every number is a whole multiple of a power of two. Their products then add up without rounding,
-# so a result depends neither on the BLAS nor on which messages are read together.
+# Fixed point: every number is a whole multiple of a power of two. Sums of products are then exact,
+# so a result depends neither on the BLAS nor on how messages are batched.
 STEP, WEIGHT_STEP = 1 / 64, 1 / 256
 
 # Inputs and outputs of each dense layer. Its last row is the bias.
@@ -43,12 +43,12 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, 
 
 @dataclass(frozen=True, eq=False)
 class TriageModel:
-    lexicon: Lexicon  # Its vectors are int8, in steps.
-    hashed: Array  # int8, in steps: a vector for each hash.
+    lexicon: Lexicon  # Its vectors are int8, in units of STEP.
+    hashed: Array  # A vector for each hash: int8, in units of STEP.
     layers: Mapping[str, Array]  # float32
 
     def to_bytes(self, beside: bytes = b"") -> bytes:
-        """A zip. With `beside`, a splitter's model file, one that serves both."""
+        """The model as a zip. Given a splitter's model file as `beside`, the zip holds both."""
         parts = {
             "model.json": json.dumps({"format": FORMAT}).encode(),
             "keys.bin": self.lexicon.keys.astype("<u4").tobytes(),

@@ -37,9 +37,9 @@ _MESSAGES_POOLED = 64  # So few that their tokens stay in the processor's cache.
 def read(
     model: TriageModel, texts: list[str], turns: Array, lengths: Sequence[int], memories: list[str]
 ) -> Iterator[Reading]:
-    """A reading of each message. `lengths` cuts them into conversations.
+    """Run the model on a batch of messages. `lengths` cuts the batch into conversations.
 
-    `memories` holds each conversation's from before, or "", and is brought up to date.
+    `memories` holds each conversation's recurrent state, or "", and is updated in place.
     """
     # A newcomer may belong to another conversation, so they are also read as opening their own.
     newcomers = np.flatnonzero(turns[:, NEWCOMER])
@@ -126,9 +126,10 @@ def _pool(model: TriageModel, wording: Wording) -> Array:
 
 
 def _by_step(lengths: Array) -> tuple[Array, Array, list[int]]:
-    """Rows with every first message first, then every second, and where each such step begins.
+    """Order the rows time-major, as in a packed sequence: all first messages, then all second.
 
-    Within a step the longest conversations lead, so those that go on are always the first ones.
+    Within a step the longest conversations come first, so those still running are a prefix. Returns
+    the rows, the order of the conversations, and where each step begins.
     """
     longest_first = np.argsort(-lengths, kind="stable")
     starts = np.repeat(lengths.cumsum() - lengths, lengths)
@@ -138,7 +139,7 @@ def _by_step(lengths: Array) -> tuple[Array, Array, list[int]]:
 
 
 def _remember(gates: Array, memory: Array, steps: list[int]) -> tuple[Array, Array]:
-    """The memory before each message, and each conversation's after its last. Both in steps."""
+    """Run the recurrence, in units of STEP. Returns each message's prior state, and the final."""
     share = (gates[:, :MEMORY] / 4 + 0.5).clip(0, 1)
     added = share * gates[:, MEMORY:].clip(-LARGEST_MEMORY, LARGEST_MEMORY) / np.float32(STEP)
     kept, before = 1 - share, np.empty_like(share)

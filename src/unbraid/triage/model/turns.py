@@ -1,4 +1,4 @@
-"""Whose turn a message is, as the network takes it."""
+"""Turn-taking features: who writes a message, relative to who wrote before."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ from unbraid.methods.model.arrays import Array
 
 _FLAGS = 8
 _POSITIONS = 10
-_SCALE = 4  # So few features, beside so many from the words, would otherwise be learned slowly.
+# Scaled up, or these few features would be learned slowly beside the many from the words.
+_SCALE = 4
 TURN_FEATURES = _FLAGS + 2
 PEOPLE_REMEMBERED = 20
 OPENING = 1  # The code of a conversation's first turn.
@@ -16,7 +17,7 @@ NEWCOMER = 7  # The flag, and feature, of somebody who joins later.
 
 
 def take_turn(who: str, people: list[str], latest: list[str], position: int) -> int:
-    """A code for the turn. Adds its author to `people`, and to the two `latest` to write."""
+    """This turn's features as bit flags. Updates `people`, and the two `latest` authors."""
     if not people:
         people.append(who)
         latest.append(who)

@@ -16,7 +16,7 @@ TRAITS = 3
 # A long message says what it wants at its start or its end, around a pasted log.
 _START_READ, _END_READ = 200, 120
 _LONGEST_CLEANED = 6000
-# What the writer did not say becomes one mark.
+# Text that is not the writer's own prose, such as a block of code, becomes one placeholder.
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"https?://\S*[^\s?.,!)]")
 _QUOTE = re.compile(r"^>.*", re.MULTILINE)
@@ -28,7 +28,7 @@ _BORDER = 1
 
 
 class Wording(NamedTuple):
-    """Each message's tokens follow a border, and one more border ends the last."""
+    """The tokens of a batch. A separator (`borders`) precedes each message, and ends the last."""
 
     entries: Array  # By token: its entry in the lexicon.
     hashes: Array  # Four rows: the token, its end, its beginning, and it with the one before.

@@ -29,9 +29,9 @@ def braid(
     alone: bool = False,
     only: bool = False,
 ) -> Response:
-    """An open page asks for `rows` messages from its `start`, so that it never slides.
+    """The braid. An open page refreshes with `start` and `rows`, so new messages don't shift it.
 
-    `pick` is a message of the conversation that is picked out, and `alone` hides the others.
+    `pick` is a message of the conversation to highlight, and `alone` hides the others.
     """
     inbox = frame.inbox
     sizes = {each.name: each.messages for each in inbox.channels()}

@@ -1,4 +1,4 @@
-"""The inbox itself: conversations in piles."""
+"""The inbox page: the queue, and its tabs for the other conversations."""
 
 from typing import Any, Literal
 
