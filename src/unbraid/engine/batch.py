@@ -1,11 +1,18 @@
 """Split a finished stream: every message comes out once, in its final place."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby, islice, takewhile
+from operator import attrgetter
 
 from unbraid.chat import Message
+from unbraid.engine.lane import is_placed
 from unbraid.engine.lanes import Lanes
 from unbraid.methods.base import Batch, Method
+
+_READ_AT_ONCE = 256
+_CHARACTERS_OF_A_MESSAGE = 2000  # A long message counts as several, for the memory it takes.
+_channel, _text = attrgetter("channel"), attrgetter("text")
 
 
 def place(
@@ -13,28 +20,31 @@ def place(
 ) -> Iterator[Message]:
     """Write each message's place into it, and yield it. Each channel keeps its order."""
     lanes = Lanes(method, ignore_replies=ignore_replies)
-    waiting: defaultdict[str, deque[Message]] = defaultdict(deque)
+    waiting: defaultdict[str, list[Message]] = defaultdict(list)
 
     def batches() -> Iterator[Batch]:
-        next_batch = method.batch_size
-        for message in messages:
-            lanes.add(message)
-            waiting[message.channel].append(message)
-            if lanes.intake >= next_batch:
-                next_batch = lanes.intake + method.batch_size
+        unread, room = iter(messages), method.batch_size
+        while block := list(islice(unread, min(room, _READ_AT_ONCE))):
+            lanes.extend(block)
+            for channel, run in groupby(block, _channel):
+                waiting[channel] += run
+            room -= max(len(block), sum(map(len, map(_text, block))) // _CHARACTERS_OF_A_MESSAGE)
+            if room <= 0:
+                room = method.batch_size
                 yield from _portions(lanes.ripe_batch(), method.batch_size)
         yield from _portions(lanes.last_batch(), method.batch_size)
 
-    def release(channels: Iterable[str]) -> Iterator[Message]:
-        for channel in channels:
-            queue = waiting[channel]
-            while queue and queue[0].thread:
-                yield queue.popleft()
+    def release(channel: str) -> list[Message]:
+        placed = list(takewhile(is_placed, waiting[channel]))
+        del waiting[channel][: len(placed)]
+        return placed
 
     for batch in method.pipe(batches()):
-        yield from release(stretch.messages[0].channel for stretch in batch)
+        for stretch in batch:
+            yield from release(stretch.messages[0].channel)
     method.finish()
-    yield from release(waiting)
+    for channel in waiting:
+        yield from release(channel)
 
 
 def _portions(batch: Batch, size: int) -> Iterator[Batch]:

@@ -1,10 +1,17 @@
 """The window over one channel, and the source's own links inside it."""
 
+from collections.abc import Iterable
+from itertools import chain, takewhile
+from operator import attrgetter
 from typing import Any
 
 from unbraid.chat import Message
 from unbraid.engine.past import LaneKey, Past
 from unbraid.methods.base import Method, Stretch
+
+_FORGOTTEN_AT_ONCE = 512
+
+is_placed = attrgetter("thread")
 
 
 class Lane:
@@ -16,7 +23,8 @@ class Lane:
         self._past = past
         self._messages: list[Message] = []
         self._anchors: list[Message | None] = []
-        self._by_id: dict[str, Message] = {}
+        self._outside: list[Message] = []  # Events, and messages that have left the window.
+        self._by_id: dict[str, Message] | None = None  # Made only once something refers to an id.
         self._by_topic: dict[str, Message] = {}
         self._first_reply_to_missing: dict[str, Message] = {}
         self._offset = 0
@@ -27,18 +35,23 @@ class Lane:
             self._resume(message)
         self._settled = max(len(resumed) - method.look_ahead, 0)
 
-    def add(self, message: Message, *, ignore_replies: bool) -> None:
-        if message.system:
-            message.thread, message.parent, message.confidence = message.id, None, 1.0
-        else:
-            self._messages.append(message)
-            if message.tie is not None:
-                self._anchors.append(self._tied(message, message.tie))
-            elif ignore_replies or (message.reply_to is None and message.topic is None):
-                self._anchors.append(self._first_reply_to_missing.pop(message.id, None))
+    def extend(self, messages: Iterable[Message], *, ignore_replies: bool) -> None:
+        window, anchors, awaited = self._messages, self._anchors, self._first_reply_to_missing
+        for message in messages:
+            message.label, message.thread = None, ""
+            if message.system:
+                message.thread, message.parent, message.confidence = message.id, None, 1.0
+                self._outside.append(message)
             else:
-                self._anchors.append(self._anchor(message))
-        self._by_id[message.id] = message
+                if message.tie is not None:
+                    anchors.append(self._tied(message, message.tie))
+                elif ignore_replies or (message.reply_to is None and message.topic is None):
+                    anchors.append(awaited.pop(message.id, None) if awaited else None)
+                else:
+                    anchors.append(self._anchor(message))
+                window.append(message)
+            if self._by_id is not None:
+                self._by_id[message.id] = message
 
     @property
     def ready(self) -> int:
@@ -49,6 +62,7 @@ class Lane:
         """The messages that are not settled yet: all of them, or those with full look-ahead."""
         surplus = self._settled - self._method.history
         if surplus > 0:
+            self._outside += self._messages[:surplus]
             del self._messages[:surplus], self._anchors[:surplus]
             self._settled -= surplus
             self._offset += surplus
@@ -58,13 +72,16 @@ class Lane:
         messages, anchors = self._messages.copy(), self._anchors.copy()
         return Stretch(messages, anchors, start, stop, self._offset, last, self._notes)
 
-    def forget_settled(self) -> None:
-        """Hand the messages whose place is final over to the past."""
-        unsettled = {message.id for message in self._messages[self._settled :]}
-        known = self._by_id.values()
-        if settled := [m for m in known if m.thread and m.id not in unsettled]:
-            self._past.keep(self._key, settled)
-            self._by_id = {m.id: m for m in known if not m.thread or m.id in unsettled}
+    def forget_old(self) -> None:
+        """Hand the placed messages outside the window over to the past."""
+        if len(self._outside) < _FORGOTTEN_AT_ONCE:
+            return
+        if old := list(takewhile(is_placed, self._outside)):
+            self._past.keep(self._key, old)
+            del self._outside[: len(old)]
+            if self._by_id:
+                for message in old:
+                    self._by_id.pop(message.id, None)
 
     def _resume(self, message: Message) -> None:
         anchor = self._first_reply_to_missing.pop(message.id, None)
@@ -74,7 +91,8 @@ class Lane:
             anchor = self._tied(message, message.tie or message.parent or message.id)
         self._messages.append(message)
         self._anchors.append(anchor)
-        self._by_id[message.id] = message
+        if self._by_id is not None:
+            self._by_id[message.id] = message
 
     def _tied(self, message: Message, id: str) -> Message:
         if message.topic is not None:
@@ -97,5 +115,7 @@ class Lane:
         return target or self._first_reply_to_missing.pop(message.id, message)
 
     def _find(self, id: str) -> Message | None:
+        if self._by_id is None:
+            self._by_id = {known.id: known for known in chain(self._outside, self._messages)}
         target = self._by_id.get(id) or self._first_reply_to_missing.get(id)
         return target or self._past.find(self._key, id)

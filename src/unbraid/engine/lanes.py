@@ -1,13 +1,15 @@
 """Sorts incoming messages into lanes, and hands the method what has changed."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 
 from unbraid.chat import Message
 from unbraid.engine.lane import Lane
 from unbraid.engine.past import LaneKey, Past, ScratchPast
 from unbraid.methods.base import Batch, Method, Stretch
 
-_MESSAGES_KEPT_IN_MEMORY = 50_000
+_lane_key = attrgetter("channel", "section")
 
 
 class Lanes:
@@ -18,23 +20,20 @@ class Lanes:
     ) -> None:
         self._method = method
         self._ignore_replies = ignore_replies
+        self._key_of = _whole_channel if ignore_replies else _lane_key
         self._past = past or ScratchPast()
         self._lanes: dict[LaneKey, Lane] = {}
         self._touched: dict[LaneKey, Lane] = {}
-        self._next_forgetting = _MESSAGES_KEPT_IN_MEMORY
-        self.intake = 0  # Messages so far. A long one counts as several, for the memory it takes.
 
-    def add(self, message: Message) -> None:
-        """Take a message in. The method will write its place into it."""
-        message.label, message.thread = None, ""
-        key = (message.channel, None if self._ignore_replies else message.section)
-        lane = self._touched.get(key)
-        if lane is None:
-            if key not in self._lanes:
-                self._lanes[key] = Lane(key, self._method, self._past)
-            lane = self._touched[key] = self._lanes[key]
-        lane.add(message, ignore_replies=self._ignore_replies)
-        self.intake += 1 + len(message.text) // 2000
+    def extend(self, messages: Iterable[Message]) -> None:
+        """Take messages in. The method will write their places into them."""
+        for key, run in groupby(messages, self._key_of):
+            lane = self._touched.get(key)
+            if lane is None:
+                if key not in self._lanes:
+                    self._lanes[key] = Lane(key, self._method, self._past)
+                lane = self._touched[key] = self._lanes[key]
+            lane.extend(run, ignore_replies=self._ignore_replies)
 
     def ripe_batch(self) -> Batch:
         """The messages that have their look-ahead, in lanes with enough to be worth the history."""
@@ -51,12 +50,14 @@ class Lanes:
         return _not_empty(lane.stretch(to_the_end=True, last=True) for lane in self._lanes.values())
 
     def _take_touched(self) -> Iterable[Lane]:
-        if self.intake >= self._next_forgetting:
-            self._next_forgetting = self.intake + _MESSAGES_KEPT_IN_MEMORY
-            for lane in self._lanes.values():
-                lane.forget_settled()
         lanes, self._touched = self._touched, {}
+        for lane in lanes.values():
+            lane.forget_old()
         return lanes.values()
+
+
+def _whole_channel(message: Message) -> LaneKey:
+    return message.channel, None
 
 
 def _not_empty(stretches: Iterable[Stretch]) -> Batch:

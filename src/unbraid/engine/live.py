@@ -48,8 +48,7 @@ class Splitter:
 
         Returns the earlier messages that moved.
         """
-        for message in messages:
-            self._lanes.add(message)
+        self._lanes.extend(messages)
         return self._place(self._lanes.live_batch())
 
     def finish(self) -> list[Message]:

@@ -2,8 +2,9 @@
 
 import marshal
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Protocol
 
 from unbraid.chat import Message
@@ -24,15 +25,19 @@ class Past(Protocol):
     def find_topic(self, lane: LaneKey, topic: str) -> Message | None:
         """The last message under one of the source's topics."""
 
-    def keep(self, lane: LaneKey, messages: Iterable[Message]) -> None:
+    def keep(self, lane: LaneKey, messages: Sequence[Message]) -> None:
         """Take note of messages that the engine is about to forget."""
 
 
 class ScratchPast:
-    """Old ids and their conversations in a temporary database, so that memory stays flat."""
+    """Old ids and their conversations in a temporary database, so that memory stays flat.
+
+    It serves lanes that have seen all their messages, and so know their topics and missing ids.
+    """
 
     def __init__(self) -> None:
         self._lane_numbers: dict[LaneKey, int] = {}
+        self._packed = False
 
     @cached_property
     def _database(self) -> sqlite3.Connection:
@@ -40,8 +45,8 @@ class ScratchPast:
         database = sqlite3.connect("", check_same_thread=False)
         database.executescript("""
             PRAGMA journal_mode = OFF;
-            CREATE TABLE placed (lane, id, thread, reply_to, topic);
-            CREATE TABLE packed (rows);
+            CREATE TABLE placed (lane, id, thread, topic, PRIMARY KEY (lane, id)) WITHOUT ROWID;
+            CREATE TABLE packed (lane, columns);
         """)
         return database
 
@@ -49,26 +54,32 @@ class ScratchPast:
         return []
 
     def find(self, lane: LaneKey, id: str) -> Message | None:
-        return self._look_up(lane, "id", id, "DESC") or self._look_up(lane, "reply_to", id, "ASC")
-
-    def find_topic(self, lane: LaneKey, topic: str) -> Message | None:
-        return self._look_up(lane, "topic", topic, "DESC")
-
-    def keep(self, lane: LaneKey, messages: Iterable[Message]) -> None:
-        number = self._lane_numbers.setdefault(lane, len(self._lane_numbers))
-        rows = [(number, m.id, m.thread, m.reply_to, m.topic) for m in messages]
-        self._database.execute("INSERT INTO packed VALUES (?)", [marshal.dumps(rows, 2)])
-
-    def _look_up(self, lane: LaneKey, column: str, value: str, order: str) -> Message | None:
         if lane not in self._lane_numbers:
             return None
-        # Unpacked and indexed only now, because most logs never refer this far back.
-        for (rows,) in self._database.execute("SELECT rows FROM packed ORDER BY rowid"):
-            self._database.executemany("INSERT INTO placed VALUES (?,?,?,?,?)", marshal.loads(rows))
+        self._unpack()
+        query = "SELECT thread, topic FROM placed WHERE lane = ? AND id = ?"
+        row = self._database.execute(query, (self._lane_numbers[lane], id)).fetchone()
+        return Message("", id=id, thread=row[0], topic=row[1]) if row else None
+
+    def find_topic(self, lane: LaneKey, topic: str) -> Message | None:
+        return None
+
+    def keep(self, lane: LaneKey, messages: Sequence[Message]) -> None:
+        number = self._lane_numbers.setdefault(lane, len(self._lane_numbers))
+        columns = (
+            [m.id for m in messages],
+            [m.thread for m in messages],
+            [m.topic for m in messages],
+        )
+        self._database.execute("INSERT INTO packed VALUES (?, ?)", (number, marshal.dumps(columns, 2)))
+        self._packed = True
+
+    def _unpack(self) -> None:
+        """Rows are indexed only when one is asked for, because most logs never refer far back."""
+        if not self._packed:
+            return
+        for number, columns in self._database.execute("SELECT * FROM packed ORDER BY rowid"):
+            rows = zip(repeat(number), *marshal.loads(columns))
+            self._database.executemany("REPLACE INTO placed VALUES (?, ?, ?, ?)", rows)
         self._database.execute("DELETE FROM packed")
-        self._database.execute(f"CREATE INDEX IF NOT EXISTS by_{column} ON placed (lane, {column})")
-        row = self._database.execute(
-            f"SELECT id, thread FROM placed WHERE lane = ? AND {column} = ? ORDER BY rowid {order}",
-            (self._lane_numbers[lane], value),
-        ).fetchone()
-        return Message("", id=row[0], thread=row[1]) if row else None
+        self._packed = False

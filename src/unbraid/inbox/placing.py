@@ -53,7 +53,8 @@ class StoredPast:
         # An event's place never changes, and events are not fed to the engine again.
         if target and in_lane and (target.message.system or position_of(target) < self.before):
             return target.message
-        return next(iter(self._select(lane, f"AND reply_to = ? {IN_ORDER} LIMIT 1", id)), None)
+        replies = self._select(lane, f"AND reply_to = ? AND NOT system {IN_ORDER} LIMIT 1", id)
+        return next(iter(replies), None)
 
     def find_topic(self, lane: LaneKey, topic: str) -> Message | None:
         found = self._select(lane, f"AND topic = ? AND NOT system {BACKWARDS} LIMIT 1", topic)

@@ -48,8 +48,10 @@ class Events:
 
     def __init__(self, keys: Array, rows: Array) -> None:
         # A sentinel at each end saves bounds checks.
-        ends = np.array([-1 << 62, 1 << 62 | 1 << 61])
-        self._sorted = np.sort(np.concatenate([ends, keys << _ROW_BITS | rows]))
+        self._sorted = events = np.empty(len(keys) + 2, dtype=np.int64)
+        events[0], events[-1] = -1 << 62, 1 << 62 | 1 << 61
+        np.bitwise_or(keys << _ROW_BITS, rows, out=events[1:-1])
+        events.sort()
 
     def around(self, keys: Array, rows: Array, floor: Array, ceiling: Array) -> tuple[Array, Array]:
         """The row of each key's last event before `rows` and its first after, or NOWHERE.
@@ -66,15 +68,19 @@ class Events:
 
     def repeats(self, floors: Array) -> tuple[Array, Array, Array]:
         """Each event once, by key and then row: key, row, and its key's rows since the floor."""
-        events = self._sorted[1:-1]
-        events = events[events != self._sorted[:-2]]
+        steps = np.diff(self._sorted[:-1])
+        once = np.flatnonzero(steps != 0)
+        events = self._sorted.take(once + 1)
         rows = events & _ROW_MASK
-        earlier = np.arange(len(events)) - events.searchsorted(events - rows + floors[rows])
+        reach = rows - floors.take(rows)
+        earlier = np.zeros(len(events), dtype=np.int64)
+        again = np.flatnonzero(steps.take(once) <= reach)
+        earlier[again] = again - events.searchsorted((events - reach).take(again))
         return events >> _ROW_BITS, rows, earlier
 
     def _search(self, events: Array) -> Array:
         # In order, each search takes the branches of the last, which more than pays for the sort.
         order = events.argsort()
         places = np.empty_like(order)
-        places[order] = self._sorted.searchsorted(events[order])
+        places[order] = self._sorted.searchsorted(events.take(order))
         return places

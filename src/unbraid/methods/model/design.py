@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 _WIDEST_WINDOW = 127  # Candidates are ranked with their distance in seven bits,
-_LONGEST_FORESIGHT = 56  # and turns are read from eight bytes.
+_LONGEST_FORESIGHT = 56  # and turns are bits of one 64-bit number.
 _LONGEST_MEMORY = 2000
 
 

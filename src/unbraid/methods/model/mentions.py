@@ -11,7 +11,7 @@ from unbraid.methods.model.tokens import FIRST_BYTES, Tokens, is_among
 NOBODY = -1
 _WHOLE_NAME, _FIRST_NAME, _INITIAL_LETTERS = 3, 2, 1
 _STEM_LETTERS = 4
-_FILTER_SIZE = 1 << 16
+_FILTER_BITS = 16
 
 
 @dataclass(slots=True)
@@ -25,20 +25,22 @@ class Mentions:
     opens: Array  # The first opens the message.
     marked: Array  # By word: it is written like an address.
     is_name: Array  # By word.
+    like_names: Array  # The words that begin as a name does.
 
 
 def find_mentions(timeline: Timeline) -> Mentions:
     words, size = timeline.words, len(timeline.rows)
-    position = words.position
-    opens_with_comma = (position == 0) & is_among(words.next_code, ":,>：、")
-    marked = opens_with_comma | (words.codes[words.start - 1] == ord("@"))
-    word, person, clarity = _matches(timeline, marked)
+    marked = words.codes.take(words.start - 1) == ord("@")
+    openers = words.first[:-1][words.counts > 0]
+    marked[openers] |= is_among(words.next_code[openers], ":,>：、")
+    like_names = _like_names(timeline)
+    word, person, clarity = _matches(timeline, like_names, marked)
     row = words.row[word]
 
     is_name = np.zeros(len(words.row), dtype=bool)
     is_name[word[clarity > _INITIAL_LETTERS]] = True
 
-    stands_out = marked[word] | (position[word] == 0)
+    stands_out = marked[word] | (word == words.first[row])
     order = np.lexsort((word, -(2 * clarity + 3 * stands_out), row))
     word, person, clarity, row = word[order], person[order], clarity[order], row[order]
 
@@ -49,15 +51,16 @@ def find_mentions(timeline: Timeline) -> Mentions:
         _first_in_row(person[others], row[others], size, NOBODY),
         _first_in_row(clarity, row, size, 0),
         _first_in_row(marked[word], row, size, 0),
-        _first_in_row(position[word] == 0, row, size, 0),
+        _first_in_row(word == words.first[row], row, size, 0),
         marked,
         is_name,
+        like_names,
     )
     _add_reply_links(mentions, timeline)
     return mentions
 
 
-def find_hints(timeline: Timeline) -> Array:
+def find_hints(timeline: Timeline, mentions: Mentions) -> Array:
     """By row, someone else whose name begins as one of its words does, or NOBODY.
 
     That finds short first names, and names with an ending for case, but also some plain words.
@@ -67,8 +70,8 @@ def find_hints(timeline: Timeline) -> Array:
     lead = names.first[:-1]
     usable = (names.counts > 0) & (np.append(names.length + names.unspaced, 0)[lead] > 2)
     aliases = np.where(usable, np.append(stems, 0)[lead], NOWHERE)
-    keys = hashed(words.packed & FIRST_BYTES[_STEM_LETTERS])
-    word, spoke = _last_speakers(timeline, aliases, keys, True)
+    keys = hashed(words.packed[mentions.like_names] & FIRST_BYTES[_STEM_LETTERS])
+    word, spoke = _last_speakers(timeline, aliases, mentions.like_names, keys, True)
     row, person = words.row[word], timeline.author[spoke]
     other = (spoke != NOWHERE) & (person != timeline.author[row])
     return _first_in_row(person[other], row[other], len(timeline.rows), NOBODY)
@@ -83,7 +86,19 @@ def _first_in_row(values: Array, rows: Array, size: int, missing: int) -> Array:
     return result
 
 
-def _matches(timeline: Timeline, marked: Array) -> tuple[Array, Array, Array]:
+def _like_names(timeline: Timeline) -> Array:
+    """Every way of naming someone keeps their first three letters, which rules out most words."""
+
+    def bucket(packed: Array) -> Array:
+        return (packed.astype(np.uint32) << 8) * np.uint32(0x9E3779B1) >> 32 - _FILTER_BITS
+
+    names = timeline.names
+    possible = np.zeros(1 << _FILTER_BITS, dtype=bool)
+    possible[bucket(names.packed[names.position == 0])] = True
+    return np.flatnonzero(possible.take(bucket(timeline.words.packed)))
+
+
+def _matches(timeline: Timeline, chosen: Array, marked: Array) -> tuple[Array, Array, Array]:
     """Each word that names someone else, with that person and how clearly it does."""
     words, names = timeline.words, timeline.names
     lead = names.first[:-1]
@@ -93,17 +108,22 @@ def _matches(timeline: Timeline, marked: Array) -> tuple[Array, Array, Array]:
 
     count = names.counts
     length = of_names(names.length, count > 0)
-    has_next = np.roll(words.row, -1) == words.row
-    has_next[-1:] = False
+    packed, has_next = words.packed[chosen], chosen + 1 < words.first[words.row[chosen] + 1]
+    name_pairs = names.pair_keys(np.arange(len(names.key)))
     searches = (
-        (_WHOLE_NAME, of_names(names.key, (count == 1) & (length > 1)), words.key, True),
-        (_WHOLE_NAME, of_names(names.pair_keys(), count > 1), words.pair_keys(), has_next),
-        (_FIRST_NAME, of_names(_before_digits(names), length > 3), hashed(words.packed), True),
-        (_INITIAL_LETTERS, of_names(_initials(names), length > 1), _initials(words), marked),
+        (_WHOLE_NAME, of_names(names.key, (count == 1) & (length > 1)), words.key[chosen], True),
+        (_WHOLE_NAME, of_names(name_pairs, count > 1), words.pair_keys(chosen), has_next),
+        (_FIRST_NAME, of_names(_before_digits(names), length > 3), hashed(packed), True),
+        (
+            _INITIAL_LETTERS,
+            of_names(_initials(names.packed), length > 1),
+            _initials(packed),
+            marked[chosen],
+        ),
     )
     found = []
     for clarity, aliases, keys, usable in searches:
-        word, spoke = _last_speakers(timeline, aliases, keys, usable)
+        word, spoke = _last_speakers(timeline, aliases, chosen, keys, usable)
         person = timeline.author[spoke]
         other = (spoke != NOWHERE) & (person != timeline.author[words.row[word]])
         found.append((word[other], person[other], np.full(other.sum(), clarity)))
@@ -112,16 +132,16 @@ def _matches(timeline: Timeline, marked: Array) -> tuple[Array, Array, Array]:
 
 
 def _last_speakers(
-    timeline: Timeline, aliases: Array, keys: Array, usable: Array | bool
+    timeline: Timeline, aliases: Array, words: Array, keys: Array, usable: Array | bool
 ) -> tuple[Array, Array]:
-    """The words that may be an alias, and the last row of someone who goes by it."""
-    # Nearly all words are nobody's name, and a bit table turns those away cheaply.
-    possible = np.zeros(_FILTER_SIZE, dtype=bool)
-    possible[aliases & (_FILTER_SIZE - 1)] = True
-    word = np.flatnonzero(possible.take(keys & (_FILTER_SIZE - 1)) & usable)
-    row = timeline.words.row[word]
+    """Those of the words whose key may be an alias, and the last row of someone who goes by it."""
+    # Most are still nobody's name, and a bit table turns those away cheaply.
+    possible, mask = np.zeros(1 << _FILTER_BITS, dtype=bool), (1 << _FILTER_BITS) - 1
+    possible[aliases & mask] = True
+    kept = np.flatnonzero(possible.take(keys & mask) & usable)
+    row = timeline.words.row[words[kept]]
     speakers = Events(aliases[timeline.author], timeline.rows)
-    return word, speakers.around(keys[word], row, timeline.floor[row], row)[0]
+    return words[kept], speakers.around(keys[kept], row, timeline.floor[row], row)[0]
 
 
 def _before_digits(names: Tokens) -> Array:
@@ -132,8 +152,8 @@ def _before_digits(names: Tokens) -> Array:
     return hashed((letters * ~past_digit).view(np.uint64).ravel())
 
 
-def _initials(tokens: Tokens) -> Array:
-    return hashed(tokens.packed & FIRST_BYTES[3])
+def _initials(packed: Array) -> Array:
+    return hashed(packed & FIRST_BYTES[3])
 
 
 def _add_reply_links(mentions: Mentions, timeline: Timeline) -> None:

@@ -8,6 +8,8 @@ from unbraid.methods.model.tokens import FIRST_BYTES
 
 _STEM_LETTERS = 5
 _USES_FOLLOWED = 6  # A word that has had more uses than this lately says little.
+# By earlier uses and then by length.
+_WEIGHTS = (np.arange(8) * 48 // (np.arange(256)[:, None] + 2)).astype(np.int16)
 
 
 class Overlap:
@@ -16,28 +18,28 @@ class Overlap:
     def __init__(self, timeline: Timeline, is_name: Array) -> None:
         words, size = timeline.words, len(timeline.rows)
         self._window = window = timeline.windows.parents
-        useful = ~is_name & (words.length > 1)
-        stems = words.packed[useful] & FIRST_BYTES[_STEM_LETTERS]
+        useful = np.flatnonzero(~is_name & (words.length > 1))
+        stems = words.packed.take(useful) & FIRST_BYTES[_STEM_LETTERS]
         # The key carries the stem's length in its low bits, since longer words tend to be rarer.
-        keys = hashed(stems, 35) << 3 | words.length[useful].clip(0, _STEM_LETTERS)
-        key, row, earlier_uses = Events(keys, words.row[useful]).repeats(timeline.floor)
-        weight = (key & 7) * 48 // (earlier_uses + 2)
+        keys = hashed(stems, 35) << 3 | np.minimum(words.length.take(useful), _STEM_LETTERS)
+        key, row, earlier_uses = Events(keys, words.row.take(useful)).repeats(timeline.floor)
+        weight = _WEIGHTS.take(np.minimum(earlier_uses, 255) << 3 | key & 7)
 
-        cells, weights = [], []
+        # By step back and repeated word: how far off that use of it is.
         repeat = np.flatnonzero((earlier_uses > 0) & (earlier_uses < 4 * _USES_FOLLOWED))
-        for back in range(1, _USES_FOLLOWED + 1):
-            repeat = repeat[earlier_uses[repeat] >= back]
-            distance = row[repeat] - row[repeat - back]
-            repeat, distance = repeat[distance <= window], distance[distance <= window]
-            cells.append(row[repeat] * (window + 1) + distance)
-            weights.append(weight[repeat].astype(np.int16))
+        back = np.arange(1, _USES_FOLLOWED + 1)[:, None]
+        row, at = row.astype(np.int32), row.take(repeat).astype(np.int32)
+        distance = at - row.take(repeat - back, mode="clip")
+        distance *= (earlier_uses.take(repeat) >= back) & (distance <= window)
         shared = np.zeros(size * (window + 1), dtype=np.int16)
-        np.add.at(shared, np.concatenate(cells), np.concatenate(weights))
+        cells = (at * (window + 1) + distance).ravel()
+        np.add.at(shared, cells, np.tile(weight.take(repeat), _USES_FOLLOWED))
+        shared[:: window + 1] = 0
 
         # shared[i, d] weighs the words that row i has in common with row i - d.
         self.shared: Array = shared.reshape(size, window + 1)
         self.weight = np.bincount(row, weight, size)
-        self.new_words = np.bincount(row[earlier_uses == 0], minlength=size)
+        self.new_words = np.bincount(row, earlier_uses == 0, size)
 
     def between(self, later: Array, earlier: Array) -> Array:
         """What two rows share, in either order, or 0 if one is missing or they are far apart."""

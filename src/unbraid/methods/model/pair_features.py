@@ -139,17 +139,18 @@ class Pairs:
         yield "addressed_since", nearest(past.addressed_writer) < since
 
     def _words(self) -> Features:
-        timeline, overlap, i, j = self._timeline, self._overlap, self._i, self._j
+        timeline, overlap = self._timeline, self._overlap
+        i, j = self._i.astype(np.int32), self._j.astype(np.int32)
         shared = overlap.between(i, j)
         yield "shared_words", log(shared)
         size = np.sqrt(overlap.weight + 50).astype(np.float32)
-        yield "shared_share", np.minimum(shared / (size[i] * size.take(j)) * 3, 255 / PAIR_SCALE)
-        yield "shared_with_others_previous", log(overlap.between(i, timeline.previous.take(j)) >> 3)
-        yield "shared_by_own_previous", log(overlap.between(timeline.previous[i], j) >> 3)
-        yield "shared_by_own_next", log(overlap.between(timeline.next[i], j) >> 3)
+        yield "shared_share", np.minimum(shared / (size[i] * size.take(self._j)) * 3, 255 / PAIR_SCALE)
+        yield "shared_with_others_previous", log(overlap.between(i, self._theirs(timeline.previous)) >> 3)
+        yield "shared_by_own_previous", log(overlap.between(self._own(timeline.previous), j) >> 3)
+        yield "shared_by_own_next", log(overlap.between(self._own(timeline.next), j) >> 3)
 
     def _hints(self) -> Features:
-        hints = find_hints(self._timeline)
+        hints = find_hints(self._timeline, self._mentions)
         yield "hints_at_other", self._own(hints) == self._other
         yield "hinted_at_writer", self._theirs(hints) == self._writer
 

@@ -81,14 +81,14 @@ class Tokens:
     def position(self) -> Array:
         return np.arange(len(self.row)) - self.first[self.row]
 
-    def pair_keys(self) -> Array:
-        """A hash of each word together with the next."""
-        return hashed(self.key * 31 + np.roll(self.key, -1))
+    def pair_keys(self, words: Array) -> Array:
+        """A hash of each of these words together with the next."""
+        return hashed(self.key[words] * 31 + self.key.take(words + 1, mode="wrap"))
 
     @cached_property
     def next_code(self) -> Array:
         """The character after each word."""
-        return self.codes[self.start + self.length]
+        return self.codes.take(self.start + self.length)
 
     def has(self, mark: Mark) -> Array:
         """Whether each text holds such a character."""

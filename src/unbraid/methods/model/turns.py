@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from unbraid.methods.model.arrays import Array, eights
+from unbraid.methods.model.arrays import Array
 from unbraid.methods.model.mentions import NOBODY
 
-LONGEST_SPAN = 56  # What eight bytes hold, wherever in the first of them it starts.
+LONGEST_SPAN = 56  # The rows before a message whose turns are read.
 
 
 class Turns:
@@ -49,15 +49,25 @@ def _nearest_of_32(masks: Array) -> Array:
 
 def before_first(masks: Array) -> Array:
     """A mask of the bits below the lowest one."""
-    return ~masks & (masks - 1)
+    below = masks - 1
+    below |= masks
+    below ^= masks
+    return below
 
 
 def _masks(person_of_row: Array, people: Array, rows: Array) -> Array:
-    """Reads eight bytes at a time from a table with a bit for every person and row."""
-    width = len(person_of_row) // 8 + 8
-    table = np.zeros((max(people.max(), person_of_row.max()) + 1) * width, dtype=np.uint8)
+    """Cuts 64 bits from two neighbouring words of a table with a bit for every person and row."""
+    width = len(person_of_row) // 64 + 2
+    table = np.zeros((max(people.max(), person_of_row.max()) + 1) * width + 1, dtype=np.uint64)
     row = np.flatnonzero(person_of_row != NOBODY)
-    np.add.at(table, person_of_row[row] * width + row // 8, (1 << row % 8).astype(np.uint8))
-    masks = eights(table)[people * np.int64(width) + (rows >> 3)]
-    masks >>= (rows & 7).astype(np.uint64)
+    np.add.at(table, person_of_row[row] * width + (row >> 6), np.uint64(1) << _low_bits(row))
+    words, shift = people * np.int64(width) + (rows >> 6), _low_bits(rows)
+    masks, rest = table.take(words), table[1:].take(words)
+    masks >>= shift
+    rest <<= np.uint64(64) - shift  # NumPy gives 0 for a shift by the whole width.
+    masks |= rest
     return masks
+
+
+def _low_bits(rows: Array) -> Array:
+    return (rows & 63).astype(np.uint64)
