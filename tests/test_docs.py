@@ -15,6 +15,7 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These run until they are stopped, or need a server or a download. Other tests start those.
 NEEDS_MORE = re.compile(
     r"\b(serve|mcp|train|finetune|perplexity)\b|llm|--cluster|://|\bwatch (?!.*--once)"
+    r"|langchain|llama_index"  # test_split_command.py runs these two where they are installed.
 )
 
 

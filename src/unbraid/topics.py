@@ -9,8 +9,6 @@ from typing import Any
 
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError, require_extra
-from unbraid.text.stems import terms_of
-from unbraid.text.words import words
 
 SHORT_PROMPTS = ("keywords", "nmf", "lda", "entities", "none")
 DEFAULT_SHORT_PROMPT = "keywords"
@@ -43,14 +41,19 @@ def topic_words(messages: Sequence[Message], kind: str = DEFAULT_SHORT_PROMPT) -
     # People name each other all the time, which says nothing of the subject.
     authors = {message.author for message in messages}
     if kind == "keywords":
-        return _keywords(texts, {word for author in authors for word in words(author)})[:_WORDS]
+        return _keywords(texts, authors)[:_WORDS]
     names = {author.lower() for author in authors}
     found = _entities(texts) if kind == "entities" else _main_topic(texts, kind)
     return [word for word in found if word.lower() not in names][:_WORDS]
 
 
-def _keywords(texts: list[str], names: set[str]) -> list[str]:
+def _keywords(texts: list[str], authors: set[str]) -> list[str]:
     """The words that are in the most messages, and of those the earliest first."""
+    # Imported here, because every command's options import this module.
+    from unbraid.text.stems import terms_of
+    from unbraid.text.words import words
+
+    names = {word for author in authors for word in words(author)}
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for text in texts:

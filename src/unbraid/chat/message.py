@@ -7,7 +7,6 @@ from typing import Any
 
 from unbraid.chat.identity import ChannelInfo, Person, Reaction
 from unbraid.chat.times import Time
-from unbraid.text.titles import title
 
 
 @dataclass(slots=True)
@@ -117,6 +116,8 @@ class Thread:
     @property
     def topic(self) -> str:
         """One line that says what the conversation is about."""
+        from unbraid.text.titles import title  # Its patterns take a while to compile.
+
         return self.messages[0].topic or title(message.text for message in self.messages)
 
     @property

@@ -1,5 +1,6 @@
 """The `unbraid` command. Each subcommand is the `command` of the module with its name."""
 
+import atexit
 import gc
 import logging
 import os
@@ -82,6 +83,7 @@ def start() -> None:
     """Run as a program of its own, which may change what belongs to the whole process."""
     # Messages are made by the million and hold no cycles, so most collections would find nothing.
     gc.set_threshold(150_000)
+    atexit.register(gc.freeze)  # Nor is it worth looking for any on the way out.
     # So that a half-written output is cleared away, as it is on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Closing the terminal does the same, unless `nohup` has said otherwise.

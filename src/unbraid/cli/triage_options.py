@@ -22,9 +22,11 @@ def settings_of_store(files: tuple[str, ...]) -> "Settings | None":
 
 
 def _load_settings(context: Any, option: Any, path: str | None) -> "Settings | None":
+    if path is None:
+        return None
     from unbraid.triage import Settings
 
-    return None if path is None else Settings.load(path)
+    return Settings.load(path)
 
 
 def _parse_time(context: Any, option: Any, text: str | None) -> "Time | None":

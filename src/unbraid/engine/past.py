@@ -71,7 +71,9 @@ class ScratchPast:
             [m.thread for m in messages],
             [m.topic for m in messages],
         )
-        self._database.execute("INSERT INTO packed VALUES (?, ?)", (number, marshal.dumps(columns, 2)))
+        self._database.execute(
+            "INSERT INTO packed VALUES (?, ?)", (number, marshal.dumps(columns, 2))
+        )
         self._packed = True
 
     def _unpack(self) -> None:

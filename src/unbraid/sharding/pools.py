@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_c
 from typing import Any, NamedTuple, Protocol
 
 from unbraid.errors import UnbraidError, require_extra
-from unbraid.methods.model.workers import follow_parent
+from unbraid.methods.model.processes import follow_parent
 
 _log = logging.getLogger(__name__)
 

@@ -144,8 +144,14 @@ class Pairs:
         shared = overlap.between(i, j)
         yield "shared_words", log(shared)
         size = np.sqrt(overlap.weight + 50).astype(np.float32)
-        yield "shared_share", np.minimum(shared / (size[i] * size.take(self._j)) * 3, 255 / PAIR_SCALE)
-        yield "shared_with_others_previous", log(overlap.between(i, self._theirs(timeline.previous)) >> 3)
+        yield (
+            "shared_share",
+            np.minimum(shared / (size[i] * size.take(self._j)) * 3, 255 / PAIR_SCALE),
+        )
+        yield (
+            "shared_with_others_previous",
+            log(overlap.between(i, self._theirs(timeline.previous)) >> 3),
+        )
         yield "shared_by_own_previous", log(overlap.between(self._own(timeline.previous), j) >> 3)
         yield "shared_by_own_next", log(overlap.between(self._own(timeline.next), j) >> 3)
 

@@ -1,11 +1,7 @@
 """Where scoring runs: beside the reader, in other processes, or on a Dask cluster."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from unbraid.errors import require_extra
@@ -13,8 +9,6 @@ from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
-
-_model_of_process: ModelFile  # Sent to each worker process once, since it is large.
 
 
 class Workers(Protocol):
@@ -38,18 +32,6 @@ class Beside:
         return self._executor.submit(run_network, self._model.network, inputs).result
 
 
-class Processes:
-    """Other processes make the inputs too."""
-
-    def __init__(self, model: ModelFile, count: int) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._executor = ProcessPoolExecutor(count, context, _start_process, (model,))
-        self.backlog = 2 * count + 1
-
-    def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
-        return self._executor.submit(_score_in_process, transcripts).result
-
-
 class OnCluster:
     """A Dask cluster makes the inputs too."""
 
@@ -69,26 +51,8 @@ class OnCluster:
 def start_workers(model: ModelFile, count: int, cluster: str | None) -> Workers:
     if cluster is not None:
         return OnCluster(model, cluster)
-    return Beside(model) if count == 1 else Processes(model, count)
+    if count == 1:
+        return Beside(model)
+    from unbraid.methods.model.processes import Processes
 
-
-def _start_process(model: ModelFile) -> None:
-    global _model_of_process
-    _model_of_process = model
-    follow_parent()
-
-
-def _score_in_process(transcripts: list[Transcript]) -> Chances:
-    return score(_model_of_process, transcripts)
-
-
-def follow_parent() -> None:
-    """Leave Ctrl-C to the main process, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
+    return Processes(model, count)

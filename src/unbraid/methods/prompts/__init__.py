@@ -1,7 +1,6 @@
 """The instructions that each LLM method sends: unbraid's own, or those in a user's file."""
 
 import tomllib
-from importlib.resources import files
 from pathlib import Path
 
 from unbraid.errors import UnbraidError
@@ -20,7 +19,7 @@ def load_prompts(wording: str = "chat", path: str | Path | None = None) -> Promp
 
 
 def _bundled(wording: str) -> Prompts:
-    return tomllib.loads(files(__name__).joinpath(f"{wording}.toml").read_text("utf-8"))
+    return tomllib.loads(Path(__file__).with_name(f"{wording}.toml").read_text("utf-8"))
 
 
 def _read(path: Path, names: list[str]) -> Prompts:
