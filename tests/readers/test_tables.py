@@ -9,7 +9,7 @@ import pytest
 
 import unbraid
 from unbraid import Message, UnbraidError
-from unbraid.readers.records import to_message
+from unbraid.readers.records import to_messages
 
 TABLE = "id,time,author,text,reply_to\n1,2024-03-15 09:19,ana,café?,\n2,2024-03-15 21:20,bo,oui,1\n"
 
@@ -79,7 +79,10 @@ def test_a_table_saved_again_gives_the_same_messages(read, saved):
     ],
 )
 def test_an_instant_comes_out_in_utc(time):
-    assert to_message({"text": "", "time": time}).to_dict()["time"] == "2024-03-05T10:00:00+00:00"
+    assert (
+        to_messages([{"text": "", "time": time}])[0].to_dict()["time"]
+        == "2024-03-05T10:00:00+00:00"
+    )
 
 
 def test_cells_are_never_taken_for_another_type(read):
@@ -131,7 +134,7 @@ def test_one_late_record_in_a_long_file_is_still_sorted(read):
 
 def test_records_without_an_id_get_their_position_in_their_channel():
     records = [{"text": "x", "channel": channel} for channel in "aba"]
-    for source in records, map(to_message, records):
+    for source in records, to_messages(records):
         assert [(m.channel, m.id) for m in unbraid.read(source)] == [
             ("a", "0"),
             ("b", "0"),
@@ -219,7 +222,7 @@ def test_a_frame_with_empty_cells_is_read(library):
 )
 def test_a_bad_record_is_refused_with_its_cause(record, cause):
     with pytest.raises(UnbraidError, match=cause):
-        to_message(record)
+        to_messages([record])
 
 
 def test_json_lines_that_start_with_a_long_message_are_still_streamed(tmp_path):

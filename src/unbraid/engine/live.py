@@ -9,7 +9,7 @@ from unbraid.engine.lanes import Lanes
 from unbraid.engine.past import Past
 from unbraid.methods.base import Batch, Method
 from unbraid.methods.choose import as_method
-from unbraid.readers.records import to_message
+from unbraid.readers.records import to_messages
 
 
 class Splitter:
@@ -36,7 +36,7 @@ class Splitter:
     def extend(self, messages: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
         """Like `add` for each message, but much quicker for a backlog."""
         # Converted first, so that a bad message leaves the splitter as it was.
-        added = [to_message(message).copy() for message in messages]
+        added = [message.copy() for message in to_messages(messages)]
         for message in added:
             # Without an id it gets its position in its channel, as it does in `split`.
             message.id = message.id or str(self._counts[message.channel])

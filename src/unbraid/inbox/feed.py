@@ -22,7 +22,7 @@ from unbraid.inbox.receipt import Receipt
 from unbraid.inbox.spool import BLOCK, Spool
 from unbraid.methods.base import Method
 from unbraid.methods.choose import as_method
-from unbraid.readers.records import to_message
+from unbraid.readers.records import to_messages
 from unbraid.store import Store, channels, clock, conversations, imports
 from unbraid.store.bookmarks import Bookmark
 from unbraid.store.conversations import Touched
@@ -59,7 +59,7 @@ class Feed:
 
     def post(self, records: Iterable[Message | Mapping[str, Any]]) -> Receipt:
         """Store messages that another program sends. A known id is an edit."""
-        messages = list(_with_ids(self._marked(map(to_message, records))))
+        messages = list(_with_ids(self._marked(to_messages(records))))
         latest = {(message.channel, message.id): message for message in messages}
         receipt = Receipt(unchanged=len(messages) - len(latest))
         self._take_in(by_channel(latest.values()), Way.POSTED, receipt)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import repeat
+from itertools import groupby, repeat
 from operator import attrgetter
 from types import NoneType
 from typing import Any
@@ -37,30 +37,45 @@ _OPTIONAL_STRINGS = ("url", "reply_to", "topic", "section", "label")
 _TIMES = {(dt.datetime, None), (dt.datetime, dt.UTC), (dt.time, None)}
 
 
-def to_message(record: Message | Mapping[str, Any]) -> Message:
-    """The message that a record describes, checked. Its id is empty if the record has none."""
-    if isinstance(record, Message):
-        if _are_sound([record]):
-            return record
-        given = record
-        source = {"source_topic": record.topic, "source_section": record.section}
-        names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")
-        record = {name: getattr(record, name) for name in names} | source | {"thread": record.label}
-        message = to_message(record)
-        for name in "person", "channel_info", "numbered", "edited", "reactions", "solved":
-            setattr(message, name, getattr(given, name))
-        return message
-    if not isinstance(record, Mapping):
-        raise UnbraidError(f"A message must be a dict or a Message, not {type(record).__name__}.")
-    return Converter("").messages(Rows.of_dicts([record], [1]), numbering=False)[0]
+def to_messages(records: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
+    """The messages that records describe, checked. An id is empty if its record has none."""
+    messages: list[Message] = []
+    # Records with the same fields are converted together, which is many times quicker.
+    for names, run in groupby(records, _field_names):
+        alike: list[Any] = list(run)
+        if names is not None:
+            rows = Rows.of_dicts(alike, range(len(alike)))
+            messages += Converter("").messages(rows, numbering=False)
+        else:
+            messages += alike if _are_sound(alike) else map(_mended, alike)
+    return messages
 
 
 def sound_messages(messages: list[Any], name: str) -> list[Message]:
-    """`to_message` for each, and far quicker where all of them are sound already."""
+    """`to_messages`, with the input's name in an error."""
     try:
-        return messages if _are_sound(messages) else list(map(to_message, messages))
+        return messages if _are_sound(messages) else to_messages(messages)
     except UnbraidError as error:
         raise UnbraidError(f"{name}: {error}") from None
+
+
+def _field_names(record: Any) -> list[str] | None:
+    if isinstance(record, Message):
+        return None
+    if not isinstance(record, Mapping):
+        raise UnbraidError(f"A message must be a dict or a Message, not {type(record).__name__}.")
+    return list(record)
+
+
+def _mended(given: Message) -> Message:
+    if _are_sound([given]):
+        return given
+    names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")
+    source = {"source_topic": given.topic, "source_section": given.section, "thread": given.label}
+    [message] = to_messages([{name: getattr(given, name) for name in names} | source])
+    for name in "person", "channel_info", "numbered", "edited", "reactions", "solved":
+        setattr(message, name, getattr(given, name))
+    return message
 
 
 def _are_sound(messages: list[Message]) -> bool:

@@ -13,7 +13,7 @@ import orjson
 from unbraid.chat.bots import relayed
 from unbraid.chat.timeline import Position, position_of
 from unbraid.store import channels, questions
-from unbraid.store.messages import FIRST, ChannelTable, Stored, select_among, to_stored
+from unbraid.store.messages import FIRST, ChannelTable, Stored, insert_rows, select_among, to_stored
 from unbraid.triage import Settings
 from unbraid.triage.ranking import DAY
 from unbraid.triage.standing import Standing, Update, update_standings
@@ -142,10 +142,11 @@ def _run(connection: Connection, jobs: list[_Job], settings: Settings) -> None:
     )
     columns = "size, state, day, points, owed_since, last, first_reply, standing, checkpoint"
     columns += ", started, asked, answerer"
-    marks = ", ".join(f"?{number}" for number in range(3, 3 + len(columns.split())))
-    connection.executemany(
-        f"INSERT INTO conversations (channel, thread, {columns}) "
-        f"VALUES (?1, ?2, {marks}) ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
+    given = ", ".join(f"excluded.{name}" for name in columns.split(", "))
+    insert_rows(
+        connection,
+        f"INSERT INTO conversations (channel, thread, {columns}) {{}} "
+        f"ON CONFLICT DO UPDATE SET ({columns}) = ({given})",
         [_row(connection, job) for job in jobs if job.standing.people],
     )
     questions.update(connection, (_changed(job) for job in jobs if job.standing.people))

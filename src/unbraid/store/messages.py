@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ BACKWARDS = "ORDER BY instant DESC, rank DESC"
 Place = tuple[str, str | None, float | None]  # A thread, a parent and a confidence.
 
 _VALUES_IN_A_QUERY = 500
+_ROWS_IN_AN_INSERT = 100
 _FACTS = (
     "instant, rank, clock, as_of, id, numbered, author, person, aliases, time, edited, system, "
     "bot, solved, reply_to, topic, section, reactions, url, text"
@@ -109,9 +110,9 @@ class ChannelTable:
         """Save messages for the first time, which gives them their numbers."""
         for number, stored in enumerate(new, newest_number(self.connection) + 1):
             stored.number = number
-        self.connection.executemany(
-            f"INSERT INTO messages (number, channel, {_FACTS}, thread, parent, confidence) "
-            f"VALUES (?, ?, {_FACT_MARKS}, ?, ?, ?)",
+        insert_rows(
+            self.connection,
+            f"INSERT INTO messages (number, channel, {_FACTS}, thread, parent, confidence) {{}}",
             ((s.number, self.number, *_facts(s), *place_of(s.message)) for s in new),
         )
 
@@ -152,6 +153,21 @@ def select_among(connection: Connection, query: str, values: Iterable[Any], *fir
         connection.execute(query.format(",".join("?" * len(part))), (*first, *part))
         for part in parts
     )
+
+
+def insert_rows(connection: Connection, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Run an INSERT whose VALUES clause is `{}`, with many rows at a time.
+
+    On a table with triggers SQLite starts a journal for each statement, which costs two rows' work.
+    """
+    remaining = iter(rows)
+    while block := list(islice(remaining, _ROWS_IN_AN_INSERT)):
+        marks = f"({','.join('?' * len(block[0]))})"
+        if len(block) == _ROWS_IN_AN_INSERT:
+            whole = statement.format(f"VALUES {','.join([marks] * len(block))}")
+            connection.execute(whole, list(chain.from_iterable(block)))
+        else:  # A statement for every other count would have to be compiled each time.
+            connection.executemany(statement.format(f"VALUES {marks}"), block)
 
 
 def newest_number(connection: Connection) -> int:
