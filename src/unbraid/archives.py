@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from unbraid.api import only_store, stream
 from unbraid.chat import Message, Time, group_threads
 from unbraid.chat.identity import Visibility
-from unbraid.chat.naming import plain_name
+from unbraid.chat.naming import listed, named
 from unbraid.methods.base import Method
 from unbraid.readers import Source
 from unbraid.readers.options import ReadOptions
@@ -68,7 +68,7 @@ def opened(
     **options: Any,
 ) -> Iterator[tuple[Store | Archive, list[str] | None]]:
     """The chat, ready to search, and the full names of the `channels`, if any were chosen."""
-    chosen = [channels] if isinstance(channels, str) else list(channels or ())
+    chosen = listed(channels)
     if path := only_store(source):
         with Store(path, read_only=True) as store:
             names = [channel.name for channel in store.channels()]
@@ -82,12 +82,6 @@ def opened(
     threads = group_threads(progress(stream(source, method, channels=chosen, **options)))
     archive = Archive(threads, settings, at)
     yield archive, list(archive.channels()) if chosen else None
-
-
-def named(typed: Iterable[str], channels: Iterable[str]) -> list[str]:
-    """The channels that a user means, who may leave out a "#" or change the case."""
-    wanted = set(map(plain_name, typed))
-    return [name for name in channels if plain_name(name) in wanted]
 
 
 def _not_private(archive: Searchable) -> list[str] | None:

@@ -1,7 +1,7 @@
 """Give channels names, and messages ids, that tell them apart."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from itertools import count
 from unicodedata import normalize
@@ -27,6 +27,17 @@ def distinct_names(channels: Sequence[tuple[str, str]]) -> list[str]:
 def plain_name(channel: str) -> str:
     """A channel's name, normalised for comparing with what a person types."""
     return normalize("NFC", channel).casefold().removeprefix("#")
+
+
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    """An option that takes one name, several or none, as a list."""
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def named(typed: Iterable[str], channels: Iterable[str]) -> list[str]:
+    """The channels that a user means, who may leave out a "#" or change the case."""
+    wanted = set(map(plain_name, typed))
+    return [name for name in channels if plain_name(name) in wanted]
 
 
 def content_id(message: Message) -> str:

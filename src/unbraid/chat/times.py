@@ -5,8 +5,8 @@ import datetime as dt
 # An instant (in UTC), a wall-clock time (naive), or a time of day from a log without dates.
 Time = dt.datetime | dt.time
 
-_WALL_EPOCH = dt.datetime(1970, 1, 1)
-_EPOCH = _WALL_EPOCH.replace(tzinfo=dt.UTC)
+WALL_EPOCH = dt.datetime(1970, 1, 1)
+_EPOCH = WALL_EPOCH.replace(tzinfo=dt.UTC)
 
 
 def seconds(time: Time) -> float:
@@ -14,7 +14,7 @@ def seconds(time: Time) -> float:
     if isinstance(time, dt.time):
         return time.hour * 3600 + time.minute * 60 + time.second
     # timestamp() is slower, and would read a wall-clock time in this machine's zone.
-    return (time - (_EPOCH if time.tzinfo else _WALL_EPOCH)).total_seconds()
+    return (time - (_EPOCH if time.tzinfo else WALL_EPOCH)).total_seconds()
 
 
 def seconds_between(earlier: Time | None, later: Time | None) -> float:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unbraid.archives import named, opened
+from unbraid.archives import opened
 from unbraid.chat import Thread, Time
+from unbraid.chat.naming import listed, named
 from unbraid.drafting.reply import Draft, draft_reply
 from unbraid.errors import UnbraidError
 from unbraid.readers import Source
@@ -35,13 +36,13 @@ def draft(
     `channels` narrows that choice. Returns None if nothing waits for an answer. `options` are
     those of `unbraid.split`, and the triage `settings`.
     """
-    shared = _listed(answers_from)
+    shared = listed(answers_from)
     # Every channel is read, since a public one may hold the answer.
     with opened(source, at=at, **options) as (archive, _):
         with archive.shelf() as shelf:
             present = list(shelf.channels())
         _required("--answers-from", shared, present)
-        within = _required("--channel", _listed(channels), present) or None
+        within = _required("--channel", listed(channels), present) or None
         if thread is None:
             chosen = _most_urgent(archive, within, at)
         else:
@@ -51,10 +52,6 @@ def draft(
         return draft_reply(
             chosen, archive, llm, similar=similar, answers_from=shared, short_prompt=short_prompt
         )
-
-
-def _listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _required(option: str, names: list[str], present: list[str]) -> list[str]:

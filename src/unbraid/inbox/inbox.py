@@ -1,12 +1,11 @@
 """One object for everything that a person can do with their chat."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from threading import Lock, get_ident
+from threading import Lock
 from typing import TYPE_CHECKING, Any, Unpack
 
 from unbraid.chat import Message
@@ -18,6 +17,7 @@ from unbraid.inbox.receipt import Receipt
 from unbraid.inbox.replies import RepliesOff, Reply
 from unbraid.inbox.sources import SourceHealth, load_sources, reply_limit
 from unbraid.inbox.spool import Spool
+from unbraid.logs import collected
 from unbraid.methods.base import Method
 from unbraid.readers import Source, read
 from unbraid.readers.options import ReadOptions
@@ -93,8 +93,9 @@ class Inbox(Store):
         self, messages: Iterable[Message] | Spool, progress: Progress = iter, *, who: str = ""
     ) -> Imported:
         """Import messages that are being read."""
-        with _warnings() as warnings:
+        with collected("unbraid.readers", logging.WARNING) as notes:
             receipt = self.feed.load(messages, progress, who)
+        warnings = [text for _, text in notes]
         return Imported(
             receipt.added, receipt.edited, receipt.unchanged, warnings, receipt.import_number
         )
@@ -169,25 +170,3 @@ class Inbox(Store):
         if len(channels) > 1:
             raise AmbiguousId(f'{len(channels)} channels have "{id}". Add "channel".')
         return channels[0]
-
-
-class _Collector(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.warnings: list[str] = []
-        self._thread = get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread:
-            self.warnings.append(record.getMessage())
-
-
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """What the readers report in this thread, for an interface that has no terminal."""
-    collector, readers = _Collector(), logging.getLogger("unbraid.readers")
-    readers.addHandler(collector)
-    try:
-        yield collector.warnings
-    finally:
-        readers.removeHandler(collector)

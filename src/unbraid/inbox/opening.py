@@ -6,7 +6,7 @@ from typing import Unpack
 
 from unbraid.api import only_store
 from unbraid.chat import Message
-from unbraid.chat.naming import plain_name
+from unbraid.chat.naming import named
 from unbraid.errors import UnbraidError
 from unbraid.inbox.inbox import Inbox
 from unbraid.methods.base import Method
@@ -46,17 +46,13 @@ def inbox_of(
 
 def channels_named(channels: Iterable[Channel], names: Iterable[str]) -> list[str]:
     """The labels of the channels with these names, in any case and with or without a "#"."""
-    known = list(channels)
+    known = [channel.name for channel in channels]
     labels = []
     for name in names:
-        found = [each.name for each in known if goes_by(each, name)]
+        found = named([name], known)
         if not found:
-            listed = ", ".join(f'"{each.name}"' for each in known[:_NAMES_LISTED])
+            listed = ", ".join(f'"{each}"' for each in known[:_NAMES_LISTED])
             listed += ", ..." * (len(known) > _NAMES_LISTED)
             raise UnbraidError(f'No channel is called "{name}". There are: {listed or "none"}.')
         labels += found
     return labels
-
-
-def goes_by(channel: Channel, name: str) -> bool:
-    return plain_name(name) == plain_name(channel.name)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from unbraid.chat import ChannelInfo, Message, seconds
 from unbraid.chat.changes import Change, ChannelChanged
-from unbraid.chat.naming import plain_name
+from unbraid.chat.naming import listed, plain_name
 from unbraid.chat.timeline import MICROSECONDS
 from unbraid.errors import UnbraidError
 from unbraid.inbox.channel_match import with_id
@@ -65,7 +65,7 @@ class Mirror:
         self.connected_at: float | None = None
         self.on_change: list[Callable[[Sequence[Change], bool], None]] = []
         self._since, self.until = reading.get("since"), reading.get("until")
-        self._chosen = {plain_name(name) for name in _listed(reading.get("channels"))}
+        self._chosen = {plain_name(name) for name in listed(reading.get("channels"))}
         # `since` says where history starts. A gap since the last run is filled whatever it says.
         since = None if service.has_history else self._since
         self._selection = Selection(since=since, until=self.until, bots=reading.get("bots") or ())
@@ -283,7 +283,3 @@ class Mirror:
 
 def _so_many(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _listed(names: str | Iterable[str] | None) -> Iterable[str]:
-    return [names] if isinstance(names, str) else names or ()

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterable
 
 from unbraid.chat import Visibility
+from unbraid.chat.naming import named
 from unbraid.errors import UnbraidError
 from unbraid.inbox import Inbox
-from unbraid.inbox.opening import channels_named, goes_by
+from unbraid.inbox.opening import channels_named
 from unbraid.mcp.results import as_data
 from unbraid.store import Channel
 
@@ -48,6 +49,6 @@ class Sharing:
         return as_shown or channels_named(shared, [asked_for])
 
     def _shares(self, channel: Channel) -> bool:
-        if any(goes_by(channel, name) for name in self._named):
+        if named(self._named, [channel.name]):
             return True
         return not self._only and channel.info.visibility != Visibility.PRIVATE

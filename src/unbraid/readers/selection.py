@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from unbraid.chat import Message, Time, seconds
-from unbraid.chat.naming import plain_name
+from unbraid.chat.naming import listed, plain_name
 from unbraid.errors import UnbraidError
 from unbraid.readers.times import parse_moment
 
@@ -23,8 +23,8 @@ class Selection:
         bots: str | Iterable[str] = (),
     ) -> None:
         self._plain = cache(plain_name)
-        self._channels = {plain_name(name): name for name in _listed(channels)}
-        self._bots = {name.casefold() for name in _listed(bots)}
+        self._channels = {plain_name(name): name for name in listed(channels)}
+        self._bots = {name.casefold() for name in listed(bots)}
         self._since = None if since is None else parse_moment(since)
         self._until = None if until is None else parse_moment(until, end_of_day=True)
         self._limits = [limit for limit in (self._since, self._until) if limit is not None]
@@ -84,7 +84,3 @@ def _after(time: Time, limit: Time, channel: str) -> float:
             f"{channel or 'The log'} has no dates. Give --since and --until as times of day: 09:30."
         )
     return seconds(time) - seconds(limit)
-
-
-def _listed(names: str | Iterable[str]) -> Iterable[str]:
-    return [names] if isinstance(names, str) else names or ()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unbraid.chat import Time, seconds
+from unbraid.chat.times import WALL_EPOCH
 from unbraid.reports.contents import Day, Figures
 from unbraid.reports.period import DATED, DAY, Period, ReadersClock
 from unbraid.store import figures
@@ -17,7 +18,6 @@ from unbraid.store.figures import QUARTER, Span, Timing
 from unbraid.triage import State
 
 _QUARTERS_IN_A_DAY = 96
-_EPOCH = dt.datetime(1970, 1, 1)
 
 Integers = NDArray[np.int64]
 
@@ -51,10 +51,10 @@ def count(
         if span.timing not in DATED:
             total.update(figures.states(connection, span))
             continue
-        np.add.at(week, (quarters // 4 + _EPOCH.weekday() * 24) % len(week), sizes)
+        np.add.at(week, (quarters // 4 + WALL_EPOCH.weekday() * 24) % len(week), sizes)
         numbers, which = np.unique(quarters // _QUARTERS_IN_A_DAY, return_inverse=True)
         for number, size in zip(numbers.tolist(), np.bincount(which, sizes).tolist(), strict=True):
-            midnight = _EPOCH + min(number, (dt.datetime.max - _EPOCH).days - 1) * DAY
+            midnight = WALL_EPOCH + min(number, (dt.datetime.max - WALL_EPOCH).days - 1) * DAY
             states = figures.states(connection, _during(span, midnight, reader))
             total.update(states)
             days.setdefault(midnight.date(), Counter()).update(states, messages=int(size))

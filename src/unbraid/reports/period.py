@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from unbraid.chat import Time, seconds
+from unbraid.chat.times import WALL_EPOCH
 from unbraid.errors import UnbraidError
 from unbraid.readers.times import parse_moment
 from unbraid.store.figures import Span, Timing
@@ -15,7 +16,6 @@ Moment = str | Time | dt.date
 
 DAY = dt.timedelta(days=1)
 DATED = (Timing.INSTANTS, Timing.WALL_CLOCK)
-_EPOCH = dt.datetime(1970, 1, 1)
 _TICK = dt.timedelta(microseconds=1)
 # No chat lies outside these, and between them no system's conversions overflow.
 _EARLIEST, _LATEST = dt.datetime(1970, 1, 3), dt.datetime(3000, 1, 1)
@@ -35,7 +35,7 @@ class ReadersClock:
 
     def wall(self, clock: float, timing: Timing = Timing.INSTANTS) -> dt.datetime:
         if timing is not Timing.INSTANTS:
-            return _EPOCH + dt.timedelta(seconds=min(clock, seconds(_LATEST)))
+            return WALL_EPOCH + dt.timedelta(seconds=min(clock, seconds(_LATEST)))
         clock = min(max(clock, seconds(_EARLIEST)), seconds(_LATEST))
         return dt.datetime.fromtimestamp(clock, self.zone).replace(tzinfo=None)
 
@@ -104,7 +104,7 @@ def chosen_period(
 
     start = end = None
     if isinstance(since, dt.timedelta):
-        start = now - min(since, now - _EPOCH)
+        start = now - min(since, now - WALL_EPOCH)
     elif since is not None:
         start = resolved(parse_moment(since))
     if until is not None:

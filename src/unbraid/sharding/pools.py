@@ -4,12 +4,12 @@ import gc
 import logging
 import multiprocessing
 import pickle
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_completed
 from typing import Any, NamedTuple, Protocol
 
 from unbraid.errors import UnbraidError, require_extra
+from unbraid.logs import collected
 from unbraid.methods.model.processes import follow_parent
 
 _log = logging.getLogger(__name__)
@@ -143,30 +143,14 @@ def _call_packed(numbered_task: bytes, for_all: bytes) -> Outcome:
 
 
 def call(number: int, function: Callable[..., Any], task: Any, shared: Sequence[Any]) -> Outcome:
-    logger, handler = logging.getLogger("unbraid"), _Notes()
-    logger.addHandler(handler)
-    try:
-        return Outcome(number, function(task, *shared), None, handler.notes)
-    except (UnbraidError, OSError) as error:
-        return Outcome(number, None, UnbraidError(str(error)), handler.notes)
-    finally:
-        logger.removeHandler(handler)
+    with collected("unbraid") as notes:
+        try:
+            return Outcome(number, function(task, *shared), None, notes)
+        except (UnbraidError, OSError) as error:
+            return Outcome(number, None, UnbraidError(str(error)), notes)
 
 
 def _start_process() -> None:
     follow_parent()
     gc.set_threshold(150_000)  # As in `cli.start`.
     logging.getLogger("unbraid").setLevel(logging.INFO)
-
-
-class _Notes(logging.Handler):
-    """What one thread logs. A worker has no terminal, so the coordinator says it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.notes: list[tuple[int, str]] = []
-        self._thread = threading.get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread:
-            self.notes.append((record.levelno, record.getMessage()))
