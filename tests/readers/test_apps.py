@@ -389,3 +389,43 @@ def test_each_movie_dialogue_is_a_labelled_channel(read):
         ("test/0", "1", "1"),
         ("test/1", "0", "0"),
     ]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_matrix_edits_deletions_and_reactions_reach_a_message_in_another_file(tmp_path, order):
+    events = matrix(
+        {"content": {"body": "tuesday"}},
+        {"content": {"body": "my password"}},
+        related("thursday", rel_type="m.replace", event_id="$0"),
+        related("forged", rel_type="m.replace", event_id="$0") | {"sender": "@b:x.org"},
+        related("fine", **{"m.in_reply_to": {"event_id": "$2"}}),
+        {"type": "m.room.redaction", "redacts": "$1"},
+        related("", rel_type="m.annotation", event_id="$0", key="👍") | {"type": "m.reaction"},
+    )["messages"]
+    parts = [
+        save(tmp_path / f"{name}.json", {"room_name": "Help", "messages": part})
+        for name, part in (("early", events[:2]), ("late", events[2:]))
+    ]
+    messages = [m for m in unbraid.read(parts[::order]) if not m.system]
+    assert [(m.text, m.reply_to) for m in messages] == [
+        ("thursday", None),
+        ("", None),
+        ("forged", None),
+        ("fine", "$0"),
+    ]
+    assert [reaction.emoji for reaction in messages[0].reactions] == ["👍"]
+
+
+def test_a_slack_edit_or_deletion_reaches_a_message_of_an_earlier_day(tmp_path):
+    said = [
+        {"type": "message", "user": "U1", "ts": f"1709632800.00000{n}", "text": text}
+        for n, text in enumerate(["tuesday", "my password"])
+    ]
+    changes = [
+        {"ts": "1709719200.000000", "subtype": "message_changed", "text": "thursday"},
+        {"ts": "1709719201.000000", "subtype": "message_deleted"},
+    ]
+    save(tmp_path / "help" / "2024-03-05.json", said)
+    later = [change | {"original": old} for change, old in zip(changes, said, strict=True)]
+    save(tmp_path / "help" / "2024-03-06.json", later)
+    assert [m.text for m in unbraid.read(tmp_path) if not m.system] == ["thursday", ""]

@@ -308,3 +308,25 @@ def test_an_iphones_mark_starts_events_and_media_alike(tmp_path):
     messages = list(unbraid.read(archive.filename))
     assert [m.system for m in messages] == list(lines.values())
     assert {m.channel for m in messages} == {"Chor"}
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["Se eliminó este mensaje.", "Eliminaste este mensaje", "\u200eThis message was deleted."],
+)
+def test_a_deleted_whatsapp_message_keeps_its_row_but_has_no_text(read, note):
+    said = ["hola", note, "se eliminó este mensaje sin querer"]
+    messages = read("".join(f"16/03/24, 14:00 - bo: {text}\n" for text in said))
+    assert [(m.text, m.system) for m in messages] == [(said[0], 0), ("", 0), (said[2], 0)]
+
+
+def test_a_whatsapp_message_deleted_between_two_exports_counts_once(tmp_path):
+    def export(name, last):
+        path = tmp_path / f"WhatsApp Chat with {name}.txt"
+        said = ["who has the key to the shed?", "I left it under the mat", "thanks a lot", last]
+        path.write_text("".join(f"16/03/24, 14:0{n} - bo: {x}\n" for n, x in enumerate(said)))
+        return path
+
+    paths = [export("bo", "the code is 1234"), export("bo (1)", "This message was deleted")]
+    for order in paths, paths[::-1]:
+        assert [m.text for m in unbraid.read(order)][2:] == ["thanks a lot", ""]

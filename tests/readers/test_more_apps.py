@@ -173,3 +173,9 @@ def test_discords_text_of_2019(read):
         ("bo", "[a b.png]", "2019-07-12 18:11:00"),
     ]
     assert messages[0].reactions == (Reaction("👍", 2), Reaction("🎉", 1))
+
+
+@pytest.mark.parametrize("reader", ["Allen", "Alla Petrova", "Alla(Direct Message)", "Всеволод"])
+def test_a_zoom_name_that_starts_like_everyone_is_still_one_person(read, reader):
+    [message] = read(f"10:00:01 From ana to {reader}:\n\tpsst\n")
+    assert message.channel_info.visibility == "private"

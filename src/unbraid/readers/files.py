@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -53,8 +53,8 @@ class File:
     neighbour: Callable[[Path], "File | None"]
     # Whether it was found in a folder or an archive, and so need not be chat.
     found: bool = False
-    # What the files of one export have in common, such as its list of users, parsed once.
-    shared: dict[Path, Any] = field(default_factory=dict)
+    # State that readers keep across the files of one input, such as Slack's list of users.
+    shared: dict[Hashable, Any] = field(default_factory=dict)
     spool: "Spool" = field(init=False, repr=False)  # Set for each file that `files_of` gives.
     is_last_page: bool | None = None  # Its reader says so, if it is a page of an API's answer.
 
@@ -73,7 +73,7 @@ class File:
 
 
 def files_of(
-    source: str | os.PathLike[str], cleanup: ExitStack, spool: "Spool", shared: dict[Path, Any]
+    source: str | os.PathLike[str], cleanup: ExitStack, spool: "Spool", shared: dict[Hashable, Any]
 ) -> Iterator[File]:
     """The files that a path stands for, unpacked. They can be read until `cleanup` closes."""
     name = os.fspath(source)

@@ -3,10 +3,9 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from unbraid.chat import Message
@@ -71,7 +70,7 @@ def _numbered_copies(messages: Iterator[Any]) -> Iterator[Message]:
 def _from_paths(paths: Iterable[Any], hints: Hints, cleanup: ExitStack) -> Iterable[Message]:
     exports: list[Export] = []
     seen: dict[object, File] = {}
-    shared: dict[Path, Any] = {}
+    shared: dict[Hashable, Any] = {}
     spool = Spool(cleanup)
     for path in dict.fromkeys(paths):
         files = list(files_of(path, cleanup, spool, shared))

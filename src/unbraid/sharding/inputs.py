@@ -1,7 +1,7 @@
 """The input's files: listed by the coordinator, and read by the workers."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ def exports_of(
     inputs: Iterable[Input], hints: Hints, cleanup: ExitStack, skipped: list[str]
 ) -> Iterator[list[Export]]:
     """Each input's exports. Why a found file is not chat is added to `skipped`."""
-    spool, shared = Spool(cleanup), dict[Path, Any]()
+    spool, shared = Spool(cleanup), dict[Hashable, Any]()
     for each in inputs:
         exports = []
         try:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from unbraid.chat import ChannelInfo, Message, Time, Visibility
@@ -23,22 +23,27 @@ _JOIN_RULES = {"public": Visibility.PUBLIC} | dict.fromkeys(
 
 
 def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
-    histories: dict[str, History] = defaultdict(History)
+    of_rooms: dict[str, Revisions] = file.shared.setdefault("matrix", defaultdict(Revisions))
+    histories: dict[str, History] = {}
     room = ""
 
     def convert(event: Record) -> Message:
         nonlocal room
         room = str(event.get("room_id") or room)
         message = to_message(event, room)
+        if room not in histories:
+            histories[room] = History(of_rooms[room])
         histories[room].note(event, message)
         return message
 
     exports = exports_of(file, converted("Element", file.name, records, convert))
     for id, export in exports.items():
         name = str((len(exports) == 1 and document.get("room_name")) or id or file.origin.channel)
-        info = room_info(id, name, histories[id].visibility)
+        history = histories.get(id) or History()
+        history.revisions.exports.append(export)
+        info = room_info(id, name, history.visibility)
         info = info if id else info._replace(folder=file.origin.key[0])
-        exports[id] = export.through(partial(histories[id].settle, info))
+        exports[id] = export.through(partial(history.settle, info))
         exports[id].key = ("matrix", id or name)
     return list(exports.values())
 
@@ -49,8 +54,9 @@ def room_info(id: str, name: str, visibility: Visibility = Visibility.UNKNOWN) -
 
 
 def to_message(event: Record, room: str) -> Message:
-    """One event by itself: its author is a user id, its channel the room's id, and an edit has
-    the new text under its own id. `named` puts in the names.
+    """Convert one event on its own, with ids in place of names until `named` is called.
+
+    An edit becomes a message with the new text and the edit's own id.
     """
     id, kind, content = str(event["event_id"]), event["type"], event.get("content") or {}
     sender, unsigned = str(event["sender"]), event.get("unsigned") or {}
@@ -104,7 +110,7 @@ def named(message: Message, room: ChannelInfo, names: dict[str, str]) -> Message
 
 
 class _Change(NamedTuple):
-    """An edit, a reaction or a new name: an event that says something of another, or of a user."""
+    """An edit, a reaction or a new display name."""
 
     stamp: float
     id: str
@@ -112,32 +118,54 @@ class _Change(NamedTuple):
     text: str
 
 
+class Revisions:
+    """A room's edits, reactions and deletions. A target can be in any of the room's files."""
+
+    def __init__(self) -> None:
+        self.edits: dict[str, list[_Change]] = defaultdict(list)  # By their target.
+        self.reactions: dict[str, list[_Change]] = defaultdict(list)
+        self.deleted: dict[str, Time | None] = {}
+        self.exports: list[Export] = []
+
+    def edits_of(self, message: Message) -> list[_Change]:
+        """Its valid edits, oldest first. Only the author may edit a message."""
+        edits = self.edits.get(message.id, ())
+        return sorted(edit for edit in edits if edit.who == message.who and edit.id != message.id)
+
+    @cached_property
+    def targets_across_files(self) -> dict[str | None, str]:
+        """Each valid edit's target. It takes an extra pass, which a single file does not need."""
+        if len(self.exports) < 2 or not self.edits:
+            return {}
+        edited = (m for export in self.exports for m in export.messages() if m.id in self.edits)
+        return {edit.id: message.id for message in edited for edit in self.edits_of(message)}
+
+
 class History:
     """Names, edits, reactions and deletions are events of their own, which apply to others."""
 
-    def __init__(self) -> None:
+    def __init__(self, revisions: Revisions | None = None) -> None:
+        self.revisions = revisions or Revisions()
         self.visibility = Visibility.UNKNOWN
         self._last_rule = 0.0
         self._names: dict[str, _Change] = {}  # By event.
-        self._edits: dict[str, list[_Change]] = defaultdict(list)  # By their target.
-        self._reactions: dict[str, list[_Change]] = defaultdict(list)
-        self._deleted: dict[str, Time | None] = {}
 
     def note(self, event: Record, message: Message) -> None:
         kind, content = event["type"], event.get("content") or {}
         if not content and not message.system:
-            self._deleted[message.id] = message.edited
+            self.revisions.deleted[message.id] = message.edited
         if not message.system and "m.relates_to" not in content:
             return
         relation = content.get("m.relates_to") or {}
         change = _Change(float(event["origin_server_ts"]), message.id, message.who, message.text)
         if kind == "m.room.redaction":
-            self._deleted[str(event.get("redacts") or content.get("redacts"))] = message.time
+            target = str(event.get("redacts") or content.get("redacts"))
+            self.revisions.deleted[target] = message.time
         elif relation.get("rel_type") == "m.replace" and not message.system:
-            self._edits[str(relation.get("event_id"))].append(change)
+            self.revisions.edits[str(relation.get("event_id"))].append(change)
         elif relation.get("rel_type") == "m.annotation" and relation.get("key"):
             reaction = change._replace(text=str(relation["key"]))
-            self._reactions[str(relation.get("event_id"))].append(reaction)
+            self.revisions.reactions[str(relation.get("event_id"))].append(reaction)
         elif kind == "m.room.member" and content.get("displayname"):
             user, name = str(event.get("state_key")), str(content["displayname"])
             self._names[message.id] = change._replace(who=user, text=name)
@@ -149,21 +177,22 @@ class History:
         """The messages, given in time order, as a reader last saw them."""
         # Before a person's first name in the export, that first name is the best there is.
         names = {name.who: name.text for name in sorted(self._names.values(), reverse=True)}
-        applied: dict[str | None, str] = {}  # Each edit that has no row, and its target.
+        revisions, deleted = self.revisions, self.revisions.deleted
+        applied = dict(revisions.targets_across_files)  # Edits that get no row, with their targets.
         for message in messages:
             if message.id in applied:
                 continue
             if name := self._names.get(message.id):
                 names[name.who] = name.text
-            for edit in sorted(self._edits.get(message.id, ())):
-                if edit.who == message.who and edit.id != message.id:
+            if message.id in revisions.edits:
+                for edit in revisions.edits_of(message):
                     applied[edit.id] = message.id
-                    if edit.id not in self._deleted:
+                    if edit.id not in deleted:
                         message.text, message.edited = edit.text, parse_instant(edit.stamp)
-            if message.id in self._deleted:
-                message.text, message.edited = "", self._deleted[message.id]
-            elif reactions := self._reactions.get(message.id):
-                standing = ((r.text, r.who) for r in sorted(reactions) if r.id not in self._deleted)
+            if message.id in deleted:
+                message.text, message.edited = "", deleted[message.id]
+            elif reactions := revisions.reactions.get(message.id):
+                standing = ((r.text, r.who) for r in sorted(reactions) if r.id not in deleted)
                 message.reactions = reactions_of(
                     (emoji, 1, [who]) for emoji, who in dict.fromkeys(standing)
                 )

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from unbraid.chat import ChannelInfo, Message, Person, Visibility
+from unbraid.chat import ChannelInfo, Message, Person, Visibility, seconds
 from unbraid.readers.app_json import Record, converted, expecting, export_of, lines_of, optional_id
 from unbraid.readers.base import Export
 from unbraid.readers.decoding import unescape, without_surrogates
@@ -33,7 +33,9 @@ def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
         file.shared[top] = _listed_workspace(file, top)
     workspace: Workspace = file.shared[top]
     channel = _channel_of(file, document, workspace)
-    changes: dict[str, Record] = {}
+    key = ("slack", channel.id) if channel.id else (channel.folder, channel.name)
+    # An edit or a deletion is in the file of its own day, which can be later than its target's.
+    changes: dict[str, Record] = file.shared.setdefault(("changes", key), {})
 
     def convert(record: Record) -> Message:
         if record.get("subtype") in _CHANGES:
@@ -43,14 +45,14 @@ def read(file: File, document: Record, records: Iterable[Any]) -> list[Export]:
     def apply_changes(messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
             if change := changes.get(message.id):
-                message.text = workspace.text(change)
-                message.edited = parse_instant(change["ts"])
+                time = parse_instant(change["ts"])
+                if not message.edited or seconds(message.edited) <= seconds(time):
+                    message.text, message.edited = workspace.text(change), time
             yield message
 
     messages = converted("Slack", file.name, _with_nested_replies(records), convert)
-    key = ("slack", channel.id) if channel.id else (channel.folder, channel.name)
     export = export_of(file, messages, key, channel.home)
-    return [export.through(apply_changes) if changes else export]
+    return [export.through(lambda found: apply_changes(found) if changes else found)]
 
 
 class Workspace:

@@ -15,7 +15,7 @@ from unbraid.readers.stamps import MARKS, Stamps, split_stamp, without_marks
 
 log = logging.getLogger(__name__)
 
-# An iPhone starts its own words with one of these, by the direction of its language.
+# An iPhone puts a direction mark before text that the app wrote, such as events and media notes.
 _LEFT_TO_RIGHT, _RIGHT_TO_LEFT = _OWN_WORDS = "\u200e", "\u200f"
 _SPACE = "[ \u00a0\u202f]"
 # What stands before and after the stamp: on an iPhone, on Android, and on an iPhone until 2018.
@@ -34,10 +34,29 @@ _EVENT = re.compile(
     r"\b(end-to-end|security code|created (this |the )?group|added|removed|left|joined|changed"
     r"|pinned|admin|turned o(n|ff)|disappearing|is a contact|blocked)\b"
 )
-# In any language, the notes on media, calls and deleted messages are shorter than a notice.
+# A notice is a whole sentence. In any language, notes on media, calls and deletions are shorter.
 _NOTICE = re.compile(r"(?:[^\s\u200e]+ ){5}[^\u200e]+|[\u0e00-\u0e7f\u3000-\u9fff，]{20}[^\u200e]*")
 _EDITED = re.compile(r" ?(?:<This message was edited>|(?<=.) [\u200e\u200f]<[^<>:.]{4,60}\.?>)$")
 _LONGEST_NAME = 100
+# What stands in for a deleted message, someone else's and one's own. Android does not mark it.
+_DELETED = frozenset(
+    note + stop
+    for note in (
+        *("This message was deleted", "You deleted this message"),
+        *("Se eliminó este mensaje", "Este mensaje fue eliminado", "Eliminaste este mensaje"),
+        *("Mensagem apagada", "Esta mensagem foi apagada", "Você apagou esta mensagem"),
+        *("Diese Nachricht wurde gelöscht", "Du hast diese Nachricht gelöscht"),
+        *("Ce message a été supprimé", "Vous avez supprimé ce message"),
+        *("Questo messaggio è stato eliminato", "Hai eliminato questo messaggio"),
+        *("Dit bericht is verwijderd", "Je hebt dit bericht verwijderd"),
+        *("Данное сообщение удалено", "Вы удалили данное сообщение"),
+        *("Это сообщение удалено", "Вы удалили это сообщение"),
+        *("Bu mesaj silindi", "Bu mesajı sildiniz"),
+        *("Pesan ini telah dihapus", "Anda menghapus pesan ini"),
+        *("تم حذف هذه الرسالة", "لقد حذفت هذه الرسالة"),
+    )
+    for stop in ("", ".")
+)
 
 
 def header_in(line: str, *, strictly: bool = True) -> tuple[re.Match[str], str, str] | None:
@@ -94,6 +113,9 @@ def read(file: File, hints: Hints) -> list[Export]:
                 said = said[: note.start()]
                 message.edited = time if isinstance(time, dt.datetime) else None
             message.text = without_marks(said).rstrip()
+            if message.text in _DELETED:
+                message.text = ""
+                message.edited = time if isinstance(time, dt.datetime) else None
             message.channel_info, message.numbered = channel, True
             yield message
 
@@ -101,7 +123,7 @@ def read(file: File, hints: Hints) -> list[Export]:
 
 
 def _signer(first: re.Match[str] | None) -> str | None:
-    """An iPhone opens with a notice under the name of the group, or of the other person."""
+    """The name on an iPhone export's opening notice: the group's, or the other person's."""
     if first is None or first["marks"].strip("\ufeff"):
         return None
     name, _, text = first["body"].partition(": ")

@@ -22,8 +22,8 @@ _SAVED = re.compile(
 _RECORDED = re.compile(rf"{_STAMP}\t(?P<who>[^\t]{{1,300}}):(?:\t| *$)(?P<text>.*)")
 _TO = re.compile(r"(.+) +(?:[Tt]o|an|à|para|a|aan|naar|till|til|do|кому) +(.+)")
 _EVERYONE = re.compile(
-    r"Everyone|All (?:Panelists and )?Attendees|Alle|Tout le monde|Tod[oa]s|Tutti|Iedereen|Alla"
-    r"|Wszys[ct]\w+|Все",
+    r"(?:Everyone|All (?:Panelists and )?Attendees|Alle|Tout le monde|Tod[oa]s|Tutti|Iedereen"
+    r"|Alla(?! (?-i:[A-Z]))|Wszys[ct]\w+|Все)\b",  # Alla is also a first name.
     re.IGNORECASE,
 )
 _DIRECT = re.compile(
@@ -104,7 +104,7 @@ def _entries(file: File) -> Iterator[tuple[int, re.Match[str], list[str]]]:
 
 
 def _author_and_readers(header: re.Match[str]) -> tuple[str, tuple[str, ...]]:
-    """Who wrote it, and who alone could read it, if not everyone."""
+    """The author and, for a private message, the people who could read it."""
     who = header["who"].strip()
     if header.re is _RECORDED:
         parts = who.startswith("From ") and _TO.fullmatch(who[5:])
@@ -113,7 +113,7 @@ def _author_and_readers(header: re.Match[str]) -> tuple[str, tuple[str, ...]]:
     if not parts:
         return who, ()
     author, reader = parts[1].strip(), parts[2].strip()
-    if _EVERYONE.match(reader):
+    if _EVERYONE.match(reader) and not _DIRECT.search(reader):
         return author, ()
     if "panelists" in reader.lower():
         return author, (reader,)
