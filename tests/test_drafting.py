@@ -239,3 +239,11 @@ def test_a_real_local_model_drafts(tmp_path):
     result = draft_reply(threads[-1], threads, llm, max_tokens=16)
     assert len(result.reply.split()) > 2
     assert [similar.thread.id for similar in result.drew_on] == ["wifi"]
+
+
+def test_an_answer_that_shares_only_a_stray_word_is_not_listed():
+    earlier = [thread(id, *CONVERSATIONS[id]) for id in ("wifi", "docker")]
+    asked = thread(
+        "new", "gus: which printer driver do I need for scanning over usb on this desktop?"
+    )
+    assert find_similar(asked, earlier) == []

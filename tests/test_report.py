@@ -260,3 +260,18 @@ def test_chat_stays_text_in_every_format(method, text):
     for to in FORMATS:
         assert not re.search("[\x1b\x9b\u202e]", render(hostile, to))
     assert json.loads(render(hostile, "jsonl"))["channels"] == [text]
+
+
+def test_what_stands_in_for_a_deleted_message_or_a_picture_is_not_quoted(inbox):
+    inbox.add(
+        said(
+            ("03T09:00", "ana", "", "cena"),
+            ("03T09:01", "ana", "cena hoy", "cena"),
+            ("03T09:02", "bo", "<Multimedia omitido>", "cena"),
+            ("03T09:03", "cy", "sticker omitted", "cena"),
+            ("03T09:04", "di", "[IMG-20260303-0001.jpg]", "cena"),
+            ("04T09:00", "eli", "", "deleted"),
+        )
+    )
+    [entry] = inbox.report(zone="UTC").main
+    assert (entry.opening.text, entry.outcome) == ("cena hoy", None)

@@ -18,6 +18,9 @@ from unbraid.triage import Settings, assess
 
 _REPLIES_SHOWN = 3
 _TRIED_AS_A_REPLY = 12
+# The search lets a long query through at a low score, and a question from chat is long. On the
+# Ubuntu dev logs, matches below this shared little more than a stray word with it.
+_LEAST_SCORE = 0.2
 # Thresholds for suggesting an earlier answer as the reply. The least likeness rises with the number
 # of questions searched. Evidence is the likeness plus twice the answer's confidence, so even a
 # word-for-word match needs a confidence of 0.73.
@@ -68,7 +71,8 @@ def find_similar(
         allowed = quotable(thread, known, answers_from)
         found = matches(shelf, terms, allowed, max(limit, _TRIED_AS_A_REPLY) + 1)
         least = by_size(max(within(shelf, allowed).sum(), 1), _LEAST_LIKENESS)
-    others = [m for m in found if (m.row.channel, m.row.thread) != (thread.channel, thread.id)]
+    own = thread.channel, thread.id
+    others = [m for m in found if m.score >= _LEAST_SCORE and (m.row.channel, m.row.thread) != own]
     similar = (
         _similar(m, archive.thread(m.row.channel, m.row.thread), terms, least) for m in others
     )

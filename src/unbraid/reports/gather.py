@@ -200,6 +200,8 @@ class _Chat:
         for size, started, key, span in largest:
             if size > least:
                 entry, messages = self.entry(key, span)
+                if not entry.opening.text and not entry.outcome:  # It was all deleted.
+                    continue
                 weight = size + gist.prominence(messages[0])
                 weighed.append((weight, started, replace(entry, messages=size), messages))
         chosen = heapq.nlargest(limit, weighed, key=lambda each: each[:2])
@@ -226,9 +228,10 @@ class _Chat:
         said = list(filter(self._settings.is_person, reversed(last)))
         later = said[said.index(opening) + 1 :] if opening in said else said
         if span is None:
-            # What the asker said last, once others have had their say.
-            is_news = len({message.who for message in said}) > 1
-            outcome = next((m for m in reversed(later) if is_news and m.who == opening.who), None)
+            # The asker's latest message, if someone else has replied.
+            has_replies = len({message.who for message in said}) > 1
+            own = [message for message in later if message.who == opening.who and message.text]
+            outcome = own[-1] if own and has_replies else None
         else:
             outcome = gist.outcome(later, answer)
         writers = Counter((message.who, gist.as_said(message)[0]) for message in said)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from unbraid.chat import Message
@@ -23,6 +24,12 @@ _BYTES_THAT_SAY_SOMETHING = 24
 _BYTES_OF_A_STATEMENT = 12
 _LINK = re.compile(r"https?://\S+")
 _NOT_WORDS = re.compile(r"https?://\S+|[^\w ]+")
+# What exports write in place of media: "<Media omitted>", "[photo.jpg]", "imagen omitida".
+_MEDIA_NOTE = re.compile(
+    r"<[^<>\n]{1,40}>|(?:\[[^\[\]\n]+\]\s*)+|<[^<>\n]+\.\w{3,4}>|\S+\.\w{3,4} \([^\d()]{4,25}\)"
+    r"|(?i:(?:image[mn]?|immagine|bild|afbeelding|v[ií]d[eé]o|[aá]udio|sticker|gif|document\w?) "
+    r"(?:omitted|omitid[oa]|ocultad[oa]|omess[oa]|omise?|absente?|weggelassen|weggelaten))"
+)
 _DIGIT = re.compile(r"\d")
 _INSTRUCTIONS = (
     "Summarise this chat conversation in one sentence, for a member who missed it. Say what was "
@@ -53,7 +60,9 @@ def shortened(text: str) -> str:
 def opening(messages: Sequence[Message]) -> Message:
     """The first message, past any bare "hi"."""
     first = messages[:_OPENING_COMES_WITHIN]
-    return next((m for m in first if _weight(m) >= _BYTES_THAT_SAY_SOMETHING), first[0])
+    substantial = (m for m in first if _weight(m) >= _BYTES_THAT_SAY_SOMETHING)
+    not_deleted = (m for m in messages if m.text)
+    return next(chain(substantial, filter(_weight, first), not_deleted), first[0])
 
 
 def prominence(opening: Message) -> float:
@@ -68,11 +77,11 @@ def outcome(later: Sequence[Message], answer: Message | None) -> Message | None:
     Digits and reactions count in a message's favour, since a plan often ends with a time or a price
     that others react to.
     """
-    if answer and answer in later and any(map(str.isalnum, answer.text)):
+    if answer and answer in later and any(map(str.isalnum, _typed(answer))):
         return answer
     replies, weights = Counter(message.parent for message in later), list(map(_weight, later))
 
-    def telling(number: int) -> float:
+    def informativeness(number: int) -> float:
         message = later[number]
         text = _LINK.sub("", message.text)
         response = replies[message.id] + sum(reaction.total for reaction in message.reactions)
@@ -87,7 +96,7 @@ def outcome(later: Sequence[Message], answer: Message | None) -> Message | None:
     statements = [
         number for number, weight in enumerate(weights) if weight >= _BYTES_OF_A_STATEMENT
     ]
-    return later[max(statements, key=telling)] if statements else None
+    return later[max(statements, key=informativeness)] if statements else None
 
 
 def summary(messages: Sequence[Message], llm: "LLM") -> str:
@@ -109,4 +118,10 @@ def summary(messages: Sequence[Message], llm: "LLM") -> str:
 
 def _weight(message: Message) -> int:
     """The bytes of its words, without links, emoji or punctuation."""
-    return len(_NOT_WORDS.sub("", as_said(message)[1][:400]).encode(errors="replace"))
+    return len(_NOT_WORDS.sub("", _typed(message)).encode(errors="replace"))
+
+
+def _typed(message: Message) -> str:
+    """The start of what its author typed: nothing, if it only stands in for a picture or a file."""
+    text = as_said(message)[1][:400]
+    return "" if _MEDIA_NOTE.fullmatch(text) else text
