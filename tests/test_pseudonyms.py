@@ -6,6 +6,7 @@ import re
 import pytest
 
 from helpers import EXAMPLE, rows, run
+from llm_server import LLMServer
 from unbraid import Message
 from unbraid.chat import ChannelInfo, Person, Reaction
 from unbraid.writers import FORMATS
@@ -174,3 +175,21 @@ def test_addresses_numbers_and_keys_are_replaced(text, expected):
 )
 def test_dates_versions_and_paths_are_left_alone(text):
     assert hidden(text, "ana") == text
+
+
+def test_the_username_in_a_mattermost_id_is_hidden_and_links_still_hold():
+    first = Message("hi", "ana.lima", id="1709632800000-ana.lima", thread="1709632800000-ana.lima")
+    reply = Message("yes", "bo", id="1709632800001-bo", thread=first.id, reply_to=first.id)
+    one, other = with_pseudonyms([first, reply], "secret")
+    assert one.id == other.thread == other.reply_to == f"1709632800000-{one.author}"
+
+
+@pytest.mark.slow
+def test_an_llm_gets_real_names_with_a_warning_unless_they_are_hidden_first():
+    chat = '{"author": "oskar", "text": "hi"}\n{"author": "fenna", "text": "hi oskar"}\n'
+    with LLMServer(lambda call: {"response_to": 1}) as server:
+        asking = ["--method", "best-response", "--no-cache", *server.options]
+        assert "real names" in run("split", "-", "--pseudonyms", *asking, input=chat).stderr
+        safe = run("split", "-", "--pseudonyms", "--to", "jsonl", input=chat).stdout
+        assert run("split", "-", *asking, input=safe).exit_code == 0
+    assert ["oskar" in call.text for call in server.calls] == [True, False]

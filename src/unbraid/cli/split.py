@@ -6,6 +6,7 @@ import click
 from click.core import ParameterSource
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
+from unbraid.cli.llm_options import llm_settings
 from unbraid.cli.method_options import dry_run_option, method_options, method_settings
 from unbraid.cli.output_options import output_options
 from unbraid.cli.progress import show_progress
@@ -40,7 +41,9 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 @click.option("--max-size", **_SIZE, help="Leave out conversations of more messages.")
 @click.option("--no-bots", is_flag=True, help="Leave out what bots wrote.")
 @click.option(
-    "--pseudonyms", is_flag=True, help="Replace names, mail addresses, phone numbers, keys."
+    "--pseudonyms",
+    is_flag=True,
+    help="In the output, replace names, mail addresses, phone numbers and keys.",
 )
 @click.option(
     "--secret",
@@ -81,6 +84,8 @@ def command(
     )
     if typed and not writing["pseudonyms"]:
         raise click.UsageError("--secret hides nothing without --pseudonyms.")
+    if writing["pseudonyms"] and "llm" in llm_settings():
+        click.echo("--pseudonyms changes only the output. The LLM gets the real names.", err=True)
     writing["settings"] = settings or settings_of_store(files)
     if out_dir is not None:
         _to_folder(

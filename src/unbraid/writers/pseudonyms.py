@@ -188,7 +188,9 @@ class _Names:
         return "user-" + base64.b32encode(digest[:5]).decode().lower()
 
     def _in_id(self, id: str) -> str:
-        """A line's id can start with its file's name, such as "Chat with Ana.txt:12"."""
+        """Two readers make ids that hold a name: "Chat with Ana.txt:12" and "1709632800000-ana"."""
+        if id[13:14] == "-" and id[:13].isdigit() and not id[14:].isdigit():  # Mattermost
+            return id[:14] + self._pseudonym(id[14:])
         file, colon, line = id.rpartition(":")
         return f"{self._replace_in_label(file)}:{line}" if colon and line.isdigit() else id
 
