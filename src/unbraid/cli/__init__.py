@@ -80,10 +80,10 @@ def main() -> None:
 
 
 def start() -> None:
-    """Run as a program of its own, which may change what belongs to the whole process."""
+    """The entry point. Unlike `main`, it sets up signals and garbage collection."""
     # Messages are made by the million and hold no cycles, so most collections would find nothing.
     gc.set_threshold(150_000)
-    atexit.register(gc.freeze)  # Nor is it worth looking for any on the way out.
+    atexit.register(gc.freeze)  # Skip the last collection, at exit.
     # So that a half-written output is cleared away, as it is on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Closing the terminal does the same, unless `nohup` has said otherwise.

@@ -8,7 +8,7 @@ import click
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.llm_options import llm_options
 from unbraid.cli.method_options import method_options
-from unbraid.cli.output_options import output_options
+from unbraid.cli.output_options import output_options, text_lines
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
@@ -63,7 +63,7 @@ def command(
         written = write_answer(question, matches, llm) if llm else None
         if to == "text":
             lines = match_lines(matches, written)
-            out.writelines(f"{line}\n".encode(errors="replace") for line in lines)
+            out.writelines(text_lines(lines))
             return
         rows = [match.to_dict() for match in matches]
         if written:

@@ -7,7 +7,7 @@ import click
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.llm_options import llm_options
 from unbraid.cli.method_options import method_options, method_settings
-from unbraid.cli.output_options import output_options
+from unbraid.cli.output_options import output_options, text_lines
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import answers_from_option, at_option, settings_option
 from unbraid.output import open_output
@@ -58,4 +58,4 @@ def command(
         elif to == "jsonl":
             out.writelines(json_lines([result.to_dict()]))
         else:
-            out.writelines(f"{line}\n".encode(errors="replace") for line in report(result))
+            out.writelines(text_lines(report(result)))

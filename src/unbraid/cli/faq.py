@@ -6,7 +6,7 @@ import click
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import method_options
-from unbraid.cli.output_options import output_options
+from unbraid.cli.output_options import output_options, text_lines
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import settings_option
 from unbraid.output import open_output
@@ -44,4 +44,4 @@ def command(
         elif to == "jsonl":
             out.writelines(json_lines(each.to_dict() for each in found))
         else:
-            out.writelines(f"{line}\n".encode(errors="replace") for line in recurring_lines(found))
+            out.writelines(text_lines(recurring_lines(found)))

@@ -1,11 +1,11 @@
 """The options that say how to read the input, shared by every command that reads chat."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
+from unbraid.cli.options import Command, add_options
 from unbraid.readers.base import DATE_ORDERS, FORMATS
 
 _OPTIONS = (
@@ -53,7 +53,7 @@ ignore_replies_option = click.option(
 )
 
 
-def input_options(command: Callable[..., None]) -> Callable[..., None]:
+def input_options(command: Command) -> Command:
     """Add the options, and call the command with `reading`, the keyword arguments for `read`."""
 
     @wraps(command)
@@ -61,6 +61,4 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
         reading = {name: arguments.pop(name) for name in _SETTINGS}
         command(reading=reading, **arguments)
 
-    for option in reversed(_OPTIONS):
-        with_reading = option(with_reading)
-    return with_reading
+    return add_options(with_reading, _OPTIONS)

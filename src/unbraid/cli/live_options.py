@@ -3,11 +3,12 @@
 import datetime as dt
 import os
 import re
-from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import click
+
+from unbraid.cli.options import Command, add_options
 
 if TYPE_CHECKING:
     from unbraid.live import Webhook
@@ -54,7 +55,7 @@ _OPTIONS = (
 )
 
 
-def live_options(command: Callable[..., None]) -> Callable[..., None]:
+def live_options(command: Command) -> Command:
     """Add the options, and call the command with `live`, the keyword arguments for `Watch`."""
 
     @wraps(command)
@@ -76,6 +77,4 @@ def live_options(command: Callable[..., None]) -> Callable[..., None]:
         live = LiveOptions(nick=nick, allow_replies=allow_replies, notify=webhook)
         command(live=live, **arguments)
 
-    for option in reversed(_OPTIONS):
-        with_live = option(with_live)
-    return with_live
+    return add_options(with_live, _OPTIONS)

@@ -1,20 +1,19 @@
 """The options that name an LLM, shared by the commands that split or draft."""
 
 import logging
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any, cast
 
 import click
 
+from unbraid.cli.options import Command, add_options, given
 from unbraid.llm.settings import LLMSettings
 
 if TYPE_CHECKING:
     from unbraid.llm.client import LLM
 
 logger = logging.getLogger(__name__)
-Command = Callable[..., None]
 
 # A command's argument `llm` is the open LLM, so click knows the option by another name.
 _PARAMETERS = {name: name for name in LLMSettings.__annotations__} | {"llm": "llm_name"}
@@ -27,15 +26,6 @@ class _Opened:
     llm: "LLM | None" = None
 
 
-def given(names: Iterable[str]) -> dict[str, Any]:
-    """Those of the running command's options that the user gave.
-
-    They have no defaults here. The library keeps those, and so can tell what was asked for.
-    """
-    values = {name: click.get_current_context().params.get(name) for name in names}
-    return {key: value for key, value in values.items() if value is not None and value is not False}
-
-
 def llm_settings() -> LLMSettings:
     """The LLM's settings that the user gave."""
     values = given(_PARAMETERS.values())
@@ -44,12 +34,6 @@ def llm_settings() -> LLMSettings:
 
 def without_llm_settings(arguments: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in arguments.items() if key not in _PARAMETERS.values()}
-
-
-def add_options(command: Command, options: Iterable[Callable[[Command], Command]]) -> Command:
-    for option in reversed(list(options)):
-        command = option(command)
-    return command
 
 
 _OPTIONS = (

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from unbraid.cli.llm_options import (
-    Command,
     add_llm_settings,
-    add_options,
     chosen_llm,
     command_takes_llm,
-    given,
     llm_settings,
     without_llm_settings,
 )
+from unbraid.cli.options import Command, add_options, given
 from unbraid.methods.base import Batch, Method, Stretch
 from unbraid.methods.choose import METHOD_NAMES, asks_an_llm, load_method
 from unbraid.methods.perplexity import RULES

@@ -1,14 +1,17 @@
 """The options that say what to write and where, shared by every command that writes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from typing import Any
 
 import click
 
+from unbraid.cli.options import Command
 from unbraid.output import choose_format
 
-Command = Callable[..., None]
+
+def text_lines(lines: Iterable[str]) -> Iterator[bytes]:
+    return (f"{line}\n".encode(errors="replace") for line in lines)
 
 
 def output_options(formats: Sequence[str], help: str = "") -> Callable[[Command], Command]:

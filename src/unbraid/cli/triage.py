@@ -6,7 +6,7 @@ import click
 
 from unbraid.cli.input_options import ignore_replies_option, input_options
 from unbraid.cli.method_options import dry_run_option, method_options
-from unbraid.cli.output_options import output_options
+from unbraid.cli.output_options import output_options, text_lines
 from unbraid.cli.progress import show_progress
 from unbraid.cli.triage_options import at_option, settings_of_store, settings_option
 from unbraid.methods.base import Method
@@ -69,4 +69,4 @@ def command(
             dicts = (row.to_dict() for row in rows)
             out.writelines(table(ROW_FIELDS, dicts, download=output is not None))
         else:
-            out.writelines(f"{line}\n".encode() for line in report(rows, everything=everything))
+            out.writelines(text_lines(report(rows, everything=everything)))

@@ -24,7 +24,7 @@ class DirectAssignment(MessageByMessage):
 
 
 def read_conversation_id(meanings: Sequence[int], answer: dict[str, Any]) -> int:
-    """`meanings` has what a new conversation stands for, then each listed one."""
+    """The parent's index for the answer. `meanings[0]` is for a new conversation."""
     number: int = answer["conversation_id"]
     if not 0 <= number < len(meanings):
         raise Unusable(

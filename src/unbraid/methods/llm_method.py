@@ -125,7 +125,7 @@ def part_of(stretch: Stretch, start: int, stop: int, history: int, look_ahead: i
 def with_copies(stretch: Stretch) -> Stretch:
     """The stretch with copies of the messages that are to be placed, for trying things out.
 
-    The engine passes a message on as soon as it has a thread.
+    The originals must stay unplaced, because the engine emits a message once it has a thread.
     """
     copies = {id(message): message.copy() for message in stretch.messages[stretch.start :]}
     return replace(

@@ -5,18 +5,18 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from unbraid.chat import Message, seconds
+from unbraid.chat import Message
+from unbraid.chat.batching import blocks
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export
 from unbraid.readers.columns import as_id
 from unbraid.readers.files import File
-from unbraid.readers.order import has_repeats, with_unique_ids
+from unbraid.readers.order import has_repeats, instants, with_unique_ids
 from unbraid.readers.records import sound_messages
 from unbraid.readers.spool import Run
 
@@ -24,7 +24,7 @@ Record = dict[str, Any]
 
 _MESSAGES_IN_A_BATCH = 10_000
 
-# What a missing field, or one of the wrong type, ends in.
+# The exceptions that a missing field, or one of the wrong type, can raise.
 _FAULTS = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 
@@ -52,7 +52,7 @@ def converted(
 def export_of(file: File, messages: Iterable[Message], key: Hashable, home: str = "") -> Export:
     """One channel's messages, checked, in time order, and each with an id of its own."""
     channel = _Channel(file)
-    for batch in _batches(messages):
+    for batch in blocks(messages, _MESSAGES_IN_A_BATCH):
         channel.add(batch)
     return channel.export(key, home)
 
@@ -64,19 +64,14 @@ def exports_of(
 ) -> dict[Any, Export]:
     """`export_of` for each channel in a file. The caller gives each its key."""
     channels: dict[Any, _Channel] = defaultdict(lambda: _Channel(file))
-    for batch in _batches(messages):
+    for batch in blocks(messages, _MESSAGES_IN_A_BATCH):
         shares: dict[Any, list[Message]] = defaultdict(list)
         for key, share in groupby(batch, channel_of):
             shares[key] += share
-        for key, its in shares.items():
-            channels[key].add(its)
+        for key, its_messages in shares.items():
+            channels[key].add(its_messages)
     found = {key: channel.export(key) for key, channel in channels.items()}
     return found or {"": export_of(file, [], file.origin.key)}
-
-
-def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    rest = iter(messages)
-    return iter(lambda: list(islice(rest, _MESSAGES_IN_A_BATCH)), [])
 
 
 class _Channel:
@@ -95,18 +90,9 @@ class _Channel:
                 if not message.id:
                     message.id, message.numbered = str(position), True
         self._id_hashes.extend(map(hash, map(attrgetter("id"), batch)))
-        keys = self._instants(list(map(attrgetter("time"), batch)))
-        self._runs.append(self._file.spool.keep(keys, batch))
-
-    def _instants(self, times: list[Any]) -> list[float]:
-        """A number to sort each message by. One without a date stays behind the one before it."""
-        last = self._last_instant
-        if set(map(type, times)) == {datetime} and all(map(attrgetter("tzinfo"), times)):
-            keys = list(map(datetime.timestamp, times))
-        else:
-            keys = [last := seconds(time) if isinstance(time, datetime) else last for time in times]
+        keys = instants(batch, self._last_instant)
         self._last_instant = keys[-1]
-        return keys
+        self._runs.append(self._file.spool.keep(keys, batch))
 
     def export(self, key: Hashable, home: str = "") -> Export:
         name, spool = self._file.name, self._file.spool

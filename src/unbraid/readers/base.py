@@ -38,7 +38,7 @@ MAX_LINE_BYTES = 16 << 20
 MAX_JSON_BYTES = 2 << 30
 MAX_JSON_DEPTH = 1024
 MAX_UNPACKED_BYTES = 8 << 30
-# Chat packs 5 to 30 times. Small archives do no harm, however well they pack.
+# Limits against zip bombs. Chat compresses 5 to 30 times, and a small archive is harmless anyway.
 MAX_PACKING_RATIO = 200
 HARMLESS_UNPACKED_BYTES = 128 << 20
 
@@ -51,7 +51,7 @@ class NotChat(UnbraidError):
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says about the input, where the input cannot say it."""
+    """The user's options that override detection."""
 
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class Origin(NamedTuple):
     channel: str = ""
     key: tuple[str, str] = ("", "")  # Equal for the daily files of one channel.
     day: date | None = None
-    home: str = ""
+    home: str = ""  # The server or folder, which tells channels of one name apart.
     network: str = ""  # Where the name starts with one, as in irc.libera.#help.
     discord_id: str | None = None
 
@@ -90,7 +90,7 @@ class Origin(NamedTuple):
 
 @dataclass(eq=False)
 class Export:
-    """One file's share of one channel or, where `key` is None, of the channels that it names."""
+    """One channel's messages in one file. If `key` is None, each message names its own channel."""
 
     file: str
     # Can be called again, so that a large file is read twice rather than kept.

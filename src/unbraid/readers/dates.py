@@ -164,7 +164,7 @@ def settle_date_order(texts: Iterable[Any]) -> str:
 def settle_place_of_year(dates: list[str]) -> str:
     """The order of dates with a short year that can be at either end."""
     readings = {order: _read_all(dates, order) for order in ("dmy", "ymd")}
-    # The reading in which the year changes less often, among those that give only past days.
+    # Prefer the order that gives no impossible or future day, and then the one with fewer years.
     tomorrow = dt.date.today() + dt.timedelta(1)
     doubts = {
         order: (any(not day or day > tomorrow for day in days), len({d.year for d in days if d}))

@@ -19,7 +19,8 @@ from unbraid.readers.base import Export
 from unbraid.readers.decoding import without_surrogates
 from unbraid.readers.order import has_repeats
 
-# Where two pieces overlap, an end of one lies in the other. Its very last message may be edited.
+# A probe is a message at either end of a piece: if two pieces overlap, one holds a probe of the
+# other. There are several, in case one was edited between the exports.
 _PROBES_AT_EACH_END = 3
 # Thousands of logs can open with the same line, and comparing them all would take for ever.
 _MOST_PIECES_FOR_A_PROBE = 4
@@ -34,10 +35,10 @@ class _Piece:
     info: ChannelInfo | None
     start: float = math.inf
     end: float = -math.inf
-    said: "array[int]" = field(default_factory=lambda: array("q"))
-    ids: "array[int]" = field(default_factory=lambda: array("q"))
+    said: "array[int]" = field(default_factory=lambda: array("q"))  # A fingerprint a message.
+    ids: "array[int]" = field(default_factory=lambda: array("q"))  # Their hashes.
     may_overlap: bool = False
-    # What the messages get on their way out.
+    # Set once the channels are known, and applied to the messages as they are yielded.
     name: str = ""
     id_prefix: str = ""
     held: list[Message] | None = None
@@ -106,7 +107,7 @@ def _channels(pieces: list[_Piece]) -> list[list[_Piece]]:
 
     for one, other in _sharing_a_probe(pieces):
         if root(one) != root(other):
-            # Only a file's name can be wrong about its channel.
+            # Merge two channels only if one's identity was guessed from its file's name.
             guessed = one.export.named_after_file or other.export.named_after_file
             if not (guessed and _are_one_chat(one, other)):
                 continue

@@ -119,7 +119,10 @@ class _Account:
 def _items(
     file: File, texts: Iterable[str], line: int, seam: str, fields: dict[str, Any] | None
 ) -> Iterator[Any]:
-    """Cuts the list where an item starts like the first. A cut is right if what it ends parses."""
+    """Parse a list in parts, cut at `seam`, the text between two items.
+
+    The seam can also occur inside an item. Then the part does not parse, and a later cut is tried.
+    """
     pending, enough = "", 0
     for text in texts:
         pending += text

@@ -98,7 +98,7 @@ def hour_of_day(
 
 
 def _usual_half(words: tuple[str, ...]) -> str | None:
-    """Beside it can stand only a word as short as "at", or the "BE" of a year."""
+    """Either "am" or "pm", if the words hold it with at most two more letters, such as "at"."""
     letters = len("".join(words))
     found = (phrase for phrase in _phrases(words) if letters - len(phrase) <= 2)
     return next(filter(None, map(_USUAL_HALVES.get, found)), None)

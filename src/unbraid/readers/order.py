@@ -6,19 +6,20 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import Any
 
 from unbraid.chat import Message, seconds
 
 log = logging.getLogger(__name__)
 
 
-def instants(messages: Iterable[Message]) -> list[float]:
-    """A number to sort each message by. One that has no date stays behind the one before it."""
-    last = -math.inf
-    return [
-        last := seconds(message.time) if isinstance(message.time, dt.datetime) else last
-        for message in messages
-    ]
+def instants(messages: list[Message], last: float = -math.inf) -> list[float]:
+    """A sort key for each message. One without a date gets the previous key, at first `last`."""
+    times: list[Any] = list(map(attrgetter("time"), messages))
+    if set(map(type, times)) == {dt.datetime} and all(map(attrgetter("tzinfo"), times)):
+        return list(map(dt.datetime.timestamp, times))
+    return [last := seconds(time) if isinstance(time, dt.datetime) else last for time in times]
 
 
 def sorted_by(keys: list[float], messages: list[Message]) -> list[Message]:
@@ -40,7 +41,7 @@ def has_repeats(hashes: "array[int]") -> bool:
 
 
 def with_unique_ids(messages: Iterable[Message], name: str) -> Iterator[Message]:
-    """Drop each second copy of a message, and rename another message that has a used id."""
+    """Drop exact duplicates, and give a different message with a used id a suffix such as "~2"."""
     holders: dict[tuple[str, str], Message] = {}
     copies: dict[tuple[object, ...], Message] = {}
     uses: Counter[tuple[str, str]] = Counter()

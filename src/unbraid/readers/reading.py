@@ -1,14 +1,15 @@
-"""From whatever the user has to one stream of messages."""
+"""Turn paths, frames or records into one stream of messages."""
 
 import logging
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from unbraid.chat import Message
+from unbraid.chat.batching import blocks
 from unbraid.errors import UnbraidError
 from unbraid.readers.base import Export, Hints, NotChat, Origin
 from unbraid.readers.choices import ChoiceNeeded
@@ -58,8 +59,8 @@ def _numbered_copies(messages: Iterator[Any]) -> Iterator[Message]:
     from unbraid.readers.records import sound_messages
 
     counts: Counter[str] = Counter()
-    blocks = iter(lambda: list(islice(messages, 1000)), [])
-    for given in chain.from_iterable(sound_messages(block, "The input") for block in blocks):
+    checked = (sound_messages(block, "The input") for block in blocks(messages, 1000))
+    for given in chain.from_iterable(checked):
         message = given.copy()
         if not message.id:
             message.id, message.numbered = str(counts[message.channel]), True
@@ -110,7 +111,13 @@ def _read_files(name: str, files: list[File], hints: Hints) -> list[Export]:
             raise choice
         raise UnbraidError(f"{name}: holds no chat. {skipped[0] if skipped else ''}".strip())
     if skipped:
-        more = len(skipped) - _FILES_NAMED
-        causes = [*map(str, skipped[:_FILES_NAMED]), *[f"And {more:,} more."] * (more > 0)]
-        log.warning("\n  ".join([f"{name}: skipped {len(skipped):,} file(s).", *causes]))
+        log.warning(f"{name}: skipped {files_and_causes(list(map(str, skipped)))}")
     return exports
+
+
+def files_and_causes(causes: list[str]) -> str:
+    """The end of a warning about skipped files: their number, and then a line for each."""
+    lines = [f"{len(causes):,} file(s).", *causes[:_FILES_NAMED]]
+    if len(causes) > _FILES_NAMED:
+        lines.append(f"And {len(causes) - _FILES_NAMED:,} more.")
+    return "\n  ".join(lines)

@@ -38,7 +38,7 @@ _TIMES = {(dt.datetime, None), (dt.datetime, dt.UTC), (dt.time, None)}
 
 
 def to_messages(records: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
-    """The messages that records describe, checked. An id is empty if its record has none."""
+    """Validate records and convert them. A message's id is empty if its record has none."""
     messages: list[Message] = []
     # Records with the same fields are converted together, which is many times quicker.
     for names, run in groupby(records, _field_names):
@@ -68,6 +68,7 @@ def _field_names(record: Any) -> list[str] | None:
 
 
 def _mended(given: Message) -> Message:
+    """The message, with any field of the wrong type converted as a table's cell would be."""
     if _are_sound([given]):
         return given
     names = ("text", "author", "time", "id", "channel", "system", "bot", "url", "reply_to")

@@ -10,6 +10,7 @@ from operator import itemgetter
 from typing import IO, NamedTuple
 
 from unbraid.chat import Message, field_values
+from unbraid.readers.order import sorted_by
 
 # About 200 MB. A message takes a third longer to read by way of the disk.
 _MESSAGES_IN_MEMORY = 250_000
@@ -25,7 +26,7 @@ class Run(NamedTuple):
 
 
 class Spool:
-    """Serves all the files of one reading, so that many small ones take no more than one large."""
+    """One memory budget for all the files of an input. What exceeds it goes to a temporary file."""
 
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
@@ -33,9 +34,9 @@ class Spool:
         self._file: IO[bytes] | None = None
 
     def keep(self, keys: list[float], messages: list[Message]) -> Run:
-        """Take messages, with the number to sort each by."""
+        """Sort the messages by `keys`, and store them."""
         if keys != (ordered := sorted(keys)):
-            messages = [messages[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
+            messages = sorted_by(keys, messages)
         start, end = (ordered[0], ordered[-1]) if keys else (-math.inf, -math.inf)
         if len(messages) <= self._room:
             self._room -= len(messages)
@@ -60,7 +61,7 @@ class Spool:
         if self._file is None:
             import tempfile
 
-            # It has no name, so nobody else can read it, or put in what pickle would run.
+            # Safe to unpickle: the file has no name, so no other process can open it.
             self._file = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         return self._file
 

@@ -32,7 +32,7 @@ _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 class Zones:
     """Checks that the times of one file can be put on one clock.
 
-    A name that is in doubt does no harm while it is the only zone: the times stay as written.
+    An ambiguous zone such as IST is harmless if it is the only one: the times stay as written.
     """
 
     def __init__(self) -> None:

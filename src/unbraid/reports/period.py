@@ -1,4 +1,4 @@
-"""The reader's clock, and the period that they asked for on it."""
+"""The user's time zone, and the report's period in it."""
 
 import datetime as dt
 import math
@@ -71,11 +71,11 @@ class Period:
         ]
 
     def before(self, latest: dt.datetime) -> "Period | None":
-        """As long a period just before it, in whole days if it is longer than one."""
+        """The preceding period of the same length, rounded up to whole days if it is over a day."""
         if self.start is None or (length := (self.end or latest) - self.start) <= dt.timedelta():
             return None
         if length > DAY:
-            # "7d" is read a moment before the clock is, which must not make it eight days.
+            # Rounded first, since "7d" comes to a moment over seven days and must not become eight.
             length = math.ceil(round(length / DAY, 2)) * DAY
         return Period(self.start - length, self.start)
 
@@ -89,7 +89,7 @@ def chosen_period(
     *,
     dated: bool,
 ) -> Period:
-    """`chat` is its first and last time. A time of day means the latest such time in it."""
+    """`chat` is the chat's first and last time. A time of day means its latest occurrence."""
 
     def resolved(moment: Time) -> dt.datetime:
         if isinstance(moment, dt.time):
@@ -122,7 +122,7 @@ def _within_range(time: dt.datetime) -> dt.datetime:
 
 
 def check_period(since: Moment | None, until: Moment | None, zone: str | None) -> None:
-    """Refuse a mistyped one before years of chat are read."""
+    """Refuse a mistyped time or zone before the chat is read, which can take long."""
     ReadersClock(zone)
     for moment in filter(None, (since, until)):
         parse_moment(moment)

@@ -9,7 +9,8 @@ import numpy as np
 
 from unbraid.sharding.survey import Piece
 
-# At least as many as the readers try. Where two pieces overlap, an end of one lies in the other.
+# A probe is a message at either end of a piece: if two pieces overlap, one holds a probe of the
+# other. These limits must be at least those of `readers.joining`.
 _PROBES_AT_EACH_END = 3
 _MOST_PIECES_FOR_A_PROBE = 8
 

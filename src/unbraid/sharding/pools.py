@@ -52,16 +52,13 @@ class Here:
     ) -> Iterator[Outcome]:
         logger = logging.getLogger("unbraid")
         for number, task in enumerate(tasks):
-            # Both passes read each file, and its warnings should not be printed by both.
-            heard, logger.handlers, logger.propagate = (
-                (logger.handlers, logger.propagate),
-                [],
-                False,
-            )
+            # Warnings go only into the outcome, so that the caller can print each one once.
+            handlers, propagate = logger.handlers, logger.propagate
+            logger.handlers, logger.propagate = [], False
             try:
                 outcome = call(number, function, task, shared)
             finally:
-                logger.handlers, logger.propagate = heard
+                logger.handlers, logger.propagate = handlers, propagate
             yield outcome
 
     def close(self) -> None:

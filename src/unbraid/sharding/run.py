@@ -20,6 +20,7 @@ from unbraid.methods.choose import load_method
 from unbraid.readers.base import Hints
 from unbraid.readers.columns import parse_columns
 from unbraid.readers.options import ReadOptions
+from unbraid.readers.reading import files_and_causes
 from unbraid.readers.selection import Selection
 from unbraid.readers.times import parse_moment
 from unbraid.sharding import plan
@@ -40,12 +41,11 @@ Progress = Callable[..., Iterable[Any]]
 _TASKS_FOR_EACH_WORKER = 8  # So that the last one to finish holds the others up only briefly.
 _BYTES_IN_A_SURVEY = 64 << 20
 _MESSAGES_IN_A_TASK = 200_000
-_FILES_NAMED = 20
 
 
 class Written(NamedTuple):
-    files: list[str]  # Their names in the folder, with those that were finished already.
-    skipped: int  # How many those are.
+    files: list[str]  # Their names in the folder, including those from an earlier run.
+    skipped: int  # How many of them an earlier run had finished.
     messages: int  # Split in this run.
 
 
@@ -102,7 +102,7 @@ def split_to_folder(
     )
     output.create()
     with closing(open_pool(workers, cluster)) as pool:
-        # A method with no identity, such as an LLM's, may not give the same again.
+        # A method with no identity, such as an LLM, is not repeatable, so nothing is skipped.
         return _Run(inputs, orders, identity or secrets.token_hex(), pool, progress).finish()
 
 
@@ -137,14 +137,9 @@ class _Run:
         choices = {name: value for name, value in orders.choices.items() if name != "secret"}
         self._settings_version = digest(
             *(version("unbraid"), identity, orders.hints, orders.selecting, orders.ignore_replies),
-            *(
-                orders.method is None,
-                orders.to,
-                orders.layout,
-                sorted(choices.items()),
-                orders.salt,
-            ),
-            # Whoever writes in one channel is hidden in all.
+            *(orders.method is None, orders.to, orders.layout, sorted(choices.items())),
+            orders.salt,
+            # With pseudonyms, a new author in any input can change every channel's output.
             self._hides and inputs,
         )
 
@@ -183,9 +178,7 @@ class _Run:
         if not groups:
             raise UnbraidError(f"The input holds no chat. {min(skipped, default='')}".strip())
         if skipped:
-            more = len(skipped) - _FILES_NAMED
-            causes = [*sorted(skipped)[:_FILES_NAMED], *[f"And {more:,} more."] * (more > 0)]
-            _log.warning("\n  ".join([f"Skipped {len(skipped):,} file(s).", *causes]))
+            _log.warning(f"Skipped {files_and_causes(sorted(skipped))}")
         if self._hides:
             self._orders = replace(orders, choices=orders.choices | {"people": people})
         self._folder.note("plan", {"input": self._input_version, "groups": list(map(list, groups))})
@@ -195,7 +188,7 @@ class _Run:
         return digest(self._settings_version, [self._inputs[number] for number in group.inputs])
 
     def _finished(self, groups: list[Group]) -> dict[str, Done]:
-        """The channels whose files are there, as this input and these settings gave them."""
+        """The channels whose files are up to date with this input and these settings."""
         noted, present = self._folder.versions(NOTES), self._folder.versions()
         finished = {}
         for group in groups:

@@ -18,10 +18,10 @@ class Piece:
     """What one export has of one channel."""
 
     channel: str  # As `channel_key` gives it.
-    labels: tuple[str, ...]  # Pieces that share one may be of one channel, or compete for a name.
+    labels: tuple[str, ...]  # Pieces with a label in common must be read together.
     named_after_file: bool
     messages: int = 0
-    said: "array[int]" = field(default_factory=lambda: array("q"))  # To find overlaps by.
+    said: "array[int]" = field(default_factory=lambda: array("q"))  # A fingerprint a message.
 
 
 @dataclass(slots=True)
@@ -48,7 +48,7 @@ def channel_key(message: Message, salt: str) -> str:
 
 
 def digest(*values: object) -> str:
-    """Stands for a name or a path, which the output's folder should not give away."""
+    """A hash to store in place of names and paths, which the output folder must not reveal."""
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:24]
 
 

@@ -1,1 +1,1 @@
-"""What is done to text in many places, each written once."""
+"""Shared text processing: words, stems, vectors, titles and escaping."""

@@ -1,4 +1,4 @@
-"""Take the name of whom a message was sent to out of it, so that it can serve someone else."""
+"""Remove the addressee's name from a message, so that it can be reused for someone else."""
 
 import re
 from collections.abc import Iterable

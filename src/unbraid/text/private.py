@@ -59,7 +59,7 @@ _SHORTEST_KEY, _SHORTEST_RANDOM_RUN = 16, 24
 
 
 def private_spans(text: str) -> Iterator[Found]:
-    """The start, end and stand-in of each. They come in no order, and can overlap."""
+    """The start, end and replacement of each find. They come in no order, and can overlap."""
     key_words = list(_KEY_WORD.finditer(text)) if _HINT_OF_A_KEY_WORD.search(text.lower()) else []
     for word in key_words:
         if (value := _VALUE.match(text, word.end())) and _is_secret(word[0], value):

@@ -8,7 +8,7 @@ from urllib.parse import quote
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
 _UNSAFE = re.compile(f"[{_CONTROLS}]")
 _UNSAFE_IN_AN_ID = re.compile(f"[%\t\n{_CONTROLS}]")
-# Those that JSON allows bare, in UTF-8, by their first byte: that is far quicker to look for.
+# The control characters that JSON leaves unescaped, keyed by their first byte in UTF-8 for speed.
 _BARE_IN_JSON = {
     b"\x7f": re.compile(b"\x7f"),
     b"\xc2": re.compile(b"\xc2[\x80-\x9f]"),

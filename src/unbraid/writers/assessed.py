@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from unbraid.chat import Message, Thread
+from unbraid.chat.batching import blocks
 from unbraid.triage import Settings, State, rank
-from unbraid.writers.batching import blocks
 from unbraid.writers.spool import conversations
 
 _ASSESSED_AT_ONCE = 500
@@ -26,7 +26,7 @@ class Assessed:
         return replace(self, messages=list(messages))
 
     def with_each(self, change: Callable[[Message], Message]) -> "Assessed":
-        """The same conversation, of changed copies of its messages."""
+        """A copy of the conversation, with `change` applied to a copy of each message."""
         marked = [message for message in (self.question, self.answer) if message]
         originals = {message.id: message for message in (*self.messages, *marked)}
         copies = {id: change(message.copy()) for id, message in originals.items()}

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unbraid.chat import Message, Thread
+from unbraid.chat.batching import blocks
 from unbraid.text.safe import printable, printable_id
-from unbraid.writers.batching import blocks
 from unbraid.writers.wording import clock, count, day, is_unsure
 
 ASSETS = Path(__file__).with_name("assets")
@@ -35,7 +35,7 @@ class Label(NamedTuple):
 @dataclass(slots=True)
 class _Strand:
     thread: Thread
-    number: int  # Below 0 for one that shows none.
+    number: int  # Negative if no number is shown.
     label: Label | None
     rows: list[int] = field(default_factory=list)
     drawn: int = 0
@@ -157,7 +157,7 @@ class Braid:
         return above, gutter
 
     def _free_colour(self, thread: str, row: int) -> int:
-        """One that is not running, and if possible not in the rows just above either."""
+        """A colour that no open strand has, and if possible none of the rows just above."""
         # Starting from the id keeps most colours the same from page to page.
         wanted = zlib.crc32(thread.encode(errors="replace"))
         running = {held.colour for held in self._lanes if held}
@@ -174,7 +174,7 @@ class Braid:
 
 
 def colour_of(number: int | None) -> int:
-    """The colour of a conversation that has a number for good."""
+    """The colour of a conversation that has a permanent number, as in the inbox."""
     return (number or -1) % _COLOURS
 
 

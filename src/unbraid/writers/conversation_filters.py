@@ -20,7 +20,7 @@ STATES = ("unanswered", "waiting", "answered", "chatter", "done")
 
 @dataclass(frozen=True, slots=True)
 class Filters:
-    """The state is that of the whole conversation, and the size is of what is left of it."""
+    """`states` tests the whole conversation. The sizes count what `no_bots` leaves of it."""
 
     states: frozenset[str] = frozenset()
     no_bots: bool = False

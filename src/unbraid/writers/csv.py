@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from unbraid.chat import Message
+from unbraid.chat.batching import blocks
 from unbraid.chat.message import ROW_FIELDS
-from unbraid.writers.batching import blocks
 from unbraid.writers.jsonl import json_line
 from unbraid.writers.layout import Layout
 

@@ -53,5 +53,5 @@ def asset(name: str) -> str:
 
 
 def allow(source: str) -> str:
-    """The policy's name for this one style sheet or script. Nothing else may run or load."""
+    """The hash by which a Content Security Policy allows this inline style sheet or script."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from unbraid.chat import Message
+from unbraid.chat.batching import blocks
 from unbraid.text.safe import printable_json
-from unbraid.writers.batching import blocks
 from unbraid.writers.layout import Layout
 
 

@@ -17,7 +17,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 
 def fold(name: str) -> str:
-    """What is left of a name in any letter case."""
+    """The name in lower case and NFC, for comparing."""
     return lower(unicodedata.normalize("NFC", name)).strip()
 
 
@@ -27,12 +27,12 @@ def lower(text: str) -> str:
 
 
 def without_accents(text: str) -> str:
-    """Of the same length, too."""
+    """The text without accents. Like `lower`, it keeps every position."""
     return text if text.isascii() else text.translate(_BARE_LETTERS)
 
 
 def spellings(name: str) -> tuple[set[str], set[str]]:
-    """Those that always mean the person, and those that do where they are written as a name.
+    """The spellings that always mean the person, and those that do only if written as a name.
 
     "john.smith" gives "john smith", "john" and "smith" of the first kind. "WifiGuy7" gives
     "wifi guy" of the first, and "wifi" of the second. All are folded and without accents.

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unbraid.chat import Message
+from unbraid.chat.batching import blocks
 from unbraid.chat.message import ROW_FIELDS
-from unbraid.writers.batching import blocks
 from unbraid.writers.layout import Layout
 from unbraid.writers.spool import replayable
 

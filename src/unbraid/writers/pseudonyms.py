@@ -61,7 +61,7 @@ _EVERYDAY = frozenset(
     while who why will win with without work works world would wrong yeah yes you your
     """.split()  # noqa: SIM905
 )
-# Of these, a capital says nothing either.
+# These are capitalised anyway, so a capital does not show that a person is meant.
 _PRODUCTS = frozenset(("android", "apple", "debian", "linux", "python", "ubuntu", "windows"))
 
 
@@ -84,7 +84,7 @@ def with_pseudonyms(
 def conversations_with_pseudonyms(
     conversations: "Iterable[Assessed]", secret: str | bytes | None, people: People
 ) -> "Iterator[Assessed]":
-    """Likewise. One pass does, since the first conversation comes only once all are read."""
+    """The same for conversations. All input is read before the first comes, so one pass does."""
     names = None
     for conversation in conversations:
         names = names or _Names(people.authors, secret)
@@ -98,7 +98,7 @@ def hidden_label(label: str, secret: str | bytes, people: People) -> str:
 
 @lru_cache(maxsize=1)
 def _names_of(people: People, secret: str | bytes) -> "_Names":
-    """For those who are all known already, and serve one channel after another."""
+    """Cached for `hidden_label`, which is called for each channel. `people` must be complete."""
     return _Names(people.authors, secret)
 
 
@@ -141,7 +141,7 @@ class _Names:
                 self._spans[token[0]].add((token.start(), len(spelling)))
                 longer[token[0]] += [spelling] * (spelling != token[0])
         self._tokens = frozenset(self._spans)
-        # The everyday words among them, each with the longer names that it is filed for.
+        # The tokens that are everyday words, each with the longer spellings indexed under it.
         self._everyday = {token: longer[token] for token in self._tokens if _is_everyday(token)}
 
     def hide(self, message: Message) -> Message:
@@ -169,7 +169,7 @@ class _Names:
     def _pseudonyms_by_id(
         self, authors: set[tuple[str, Person | None]]
     ) -> dict[tuple[str | None, str], str]:
-        """Two people of one name get a pseudonym each. The empty name finds one by id alone."""
+        """By (id, name), and by (id, "") for reactions. Two people of one name get one each."""
         known = sorted({(who.id, name) for name, who in authors if name and who and who.id})
         bearers = Counter(name for _, name in {(id, fold(name)) for id, name in known})
         by_id: dict[tuple[str | None, str], str] = {}
@@ -232,7 +232,7 @@ class _Names:
         return [*found, *self._handles(text)] if "@" in text else found
 
     def _spelt_from(self, token: str, folded: str) -> Iterator[tuple[int, int]]:
-        """Where the spellings that are filed under this token stand."""
+        """The start and end of each occurrence of a spelling that is indexed under this token."""
         at = -1
         while (at := folded.find(token, at + 1)) >= 0:
             for before, length in self._spans[token]:

@@ -10,8 +10,8 @@ from itertools import chain, groupby, islice, starmap
 from operator import itemgetter
 
 from unbraid.chat import Message, Thread, field_values, group_threads
+from unbraid.chat.batching import blocks
 from unbraid.errors import UnbraidError
-from unbraid.writers.batching import blocks
 
 _MESSAGES_IN_MEMORY = 20_000
 _BYTES_IN_MEMORY = 8 << 20
@@ -25,7 +25,7 @@ _IN_ORDER = """
 
 
 def conversations(messages: Iterable[Message]) -> Iterator[Thread]:
-    """What `group_threads` gives, one at a time. Only the end shows that one is complete."""
+    """Like `group_threads`, but a long chat is grouped on disk. It reads all input first."""
     remaining = iter(messages)
     start = list(islice(remaining, _MESSAGES_IN_MEMORY))
     if len(start) < _MESSAGES_IN_MEMORY:

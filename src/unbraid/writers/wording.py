@@ -1,4 +1,4 @@
-"""How the views for people say counts, times and doubt."""
+"""Counts, times and low confidence, as the text, Markdown and HTML outputs show them."""
 
 import datetime as dt
 from collections.abc import Iterable, Iterator

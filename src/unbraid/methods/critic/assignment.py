@@ -51,7 +51,7 @@ class Assignment:
         return Assignment(self.stretch, tuple(conversations), self.made + 1)
 
     def apply_to(self, stretch: Stretch) -> None:
-        """Place the messages of which this assignment's own are copies."""
+        """Write the result to the real messages. The assignment itself holds only copies."""
         for index in stretch.undecided():
             draft, conversation = self.stretch.messages[index], self.conversations[index]
             # Latest first. An anchor can be all that is left of a conversation before the window.

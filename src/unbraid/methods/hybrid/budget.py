@@ -11,13 +11,13 @@ from unbraid.methods.model import Model
 FOLLOWED_FOR = 20  # Followers are counted among this many later messages.
 _LEAST_DOUBT = 0.005  # Confidences have two decimals.
 _COMPARED_WITH = 200
-# A channel's first messages are compared with these, or they would get calls that they don't need.
+# Typical stakes, which seed the comparison so that a channel's first messages don't all get calls.
 _USUAL_STAKES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 _EVENED_OUT_OVER = 30  # Messages over which calls that were saved or borrowed are made up.
 
 
 def expected_followers(model: Model, stretch: Stretch, stop: int) -> dict[int, float]:
-    """For each new message before `stop`: how many would move with it, as replies or theirs."""
+    """For each new message before `stop`: the expected number of its descendants."""
     if stop <= stretch.start:
         return {}
     end = min(stop + FOLLOWED_FOR, len(stretch.messages))
@@ -54,7 +54,7 @@ class Budget:
     recent: deque[float] = field(default_factory=lambda: deque(_USUAL_STAKES, _COMPARED_WITH))
 
     def covers(self, confidence: float, followers: float, to_come: int) -> bool:
-        # On dev logs the root did better than the plain count, and than the doubt alone.
+        # On dev logs the square root did better than the plain count, and than the doubt alone.
         stake = round(max(1 - confidence, _LEAST_DOUBT) * sqrt(1 + followers), 4)
         rank = (sum(other > stake for other in self.recent) + 0.5) / (len(self.recent) + 1)
         self.recent.append(stake)

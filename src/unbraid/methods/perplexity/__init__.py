@@ -21,7 +21,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # In Ubuntu's training logs, 97% of replies go to one of the 8 threads last active in 30 messages.
 _MOST_OPEN_THREADS = 8
 _QUIET_AFTER_MESSAGES = 30
-# A message's start gives its thread away: scoring more picked no more threads right.
+# Only a message's first tokens are scored. Scoring more did not improve accuracy.
 _TOKENS_SCORED = 24
 
 _log = logging.getLogger(__name__)

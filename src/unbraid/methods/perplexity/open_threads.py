@@ -21,7 +21,7 @@ _content = attrgetter("id", "author", "text", "thread")
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """How a message reads after a thread."""
+    """A message's scores after one thread."""
 
     surprise: float  # Minus the log probability of the message.
     perplexity: float  # Of the thread and the message together.
@@ -105,7 +105,7 @@ class OpenThreads:
         return topic + [token for line in lines for token in line]
 
     def _extend(self, context: Context, tokens: list[int]) -> Context:
-        """Scoring a message has already read its start after the thread that it then joined."""
+        """Append tokens, reusing the cache from when the message was scored after this thread."""
         wanted = (*context.tokens, *tokens)
         for tried in self._last_batch:
             length = len(tried.tokens)

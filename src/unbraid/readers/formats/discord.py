@@ -43,8 +43,9 @@ class Channel:
     """A channel or a thread. A public thread's messages belong to its parent channel."""
 
     def __init__(self, guild: Record, entry: Record) -> None:
-        """`entry` has `id`, `name` and `type`; a thread's also has its parent's id and name in
-        `categoryId` and `category`, and a forum post's the names of its `tags`.
+        """`entry` has `id`, `name` and `type`.
+
+        For a thread, `categoryId` and `category` name its parent. A forum post also has `tags`.
         """
         self._id, name = optional_id(entry.get("id")), str(entry["name"])
         kind, server = str(entry.get("type")), optional_id(guild.get("id")) or ""

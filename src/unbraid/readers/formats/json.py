@@ -76,7 +76,7 @@ def _is_last_page(document: Record) -> bool | None:
 
 
 def _list_in(value: Any) -> list[list[Any]]:
-    """The list of records, if there is one, itself in a list."""
+    """`[records]`, or `[]` if there is no list of them. An empty list of records is `[[]]`."""
     if not isinstance(value, dict):
         return [value] if isinstance(value, list) else []
     lists = {key.lower(): inner for key, inner in value.items() if isinstance(inner, list)}

@@ -12,8 +12,8 @@ from unbraid.readers.files import File
 from unbraid.readers.people import person_of, reactions_of
 from unbraid.readers.times import parse_instant
 
-# An export of some days lacks the events that made its forum topics. So many links to one
-# missing message are taken as posts in a topic, rather than as a single conversation.
+# A partial export lacks the events that created its forum topics. If this many messages link to
+# one missing message, they are taken as posts in a topic, and not as replies.
 _POSTS_THAT_SHOW_A_TOPIC = 20
 _MEDIA = ("photo", "file", "location_information", "contact_information")
 _FIRST_CHANNEL_ID = 10**12

@@ -16,7 +16,8 @@ from unbraid.readers.stamps import MARKS, Stamps, split_stamp, without_marks
 log = logging.getLogger(__name__)
 
 # An iPhone puts a direction mark before text that the app wrote, such as events and media notes.
-_LEFT_TO_RIGHT, _RIGHT_TO_LEFT = _OWN_WORDS = "\u200e", "\u200f"
+_RIGHT_TO_LEFT = "\u200f"
+_OWN_WORDS = ("\u200e", _RIGHT_TO_LEFT)
 _SPACE = "[ \u00a0\u202f]"
 # What stands before and after the stamp: on an iPhone, on Android, and on an iPhone until 2018.
 _FRAMES = {
@@ -72,7 +73,7 @@ def header_in(line: str, *, strictly: bool = True) -> tuple[re.Match[str], str, 
 
 
 def _is_from_a_log(stamp: re.Match[str], closing: str, strictly: bool) -> bool:
-    """A program's log looks like Android's but for its seconds, and like an old iPhone's."""
+    """Whether the stamp is from a program's log: it has seconds, an ISO date or a log level."""
     if "–" in closing:
         return strictly and bool(re.search(r"\d[:.]\d\d[:.]\d\d", stamp["clock"]))
     after = words_in(re.split(r"\d", stamp["clock"])[-1])
