@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -14,7 +15,7 @@ from unbraid.hosts import is_loopback
 from unbraid.llm.client import LLM
 from unbraid.store import Store
 from unbraid.web.app import as_inbox, create_app
-from unbraid.web.templating import link
+from unbraid.web.templating import compile_templates, link
 from unbraid.web.token import kept_token, token_file
 
 _log = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ def serve(
         _log.info("The inbox is at http://%s:%d%s", name, port, link("/", token=token))
         if token and not given and token_file().is_file():
             _log.info("Scripts find the token in %s", token_file())
+        threading.Thread(target=compile_templates, daemon=True).start()
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

@@ -19,6 +19,13 @@ def page(template: str, **values: Any) -> HTMLResponse:
     return HTMLResponse(printable(_environment().get_template(template).render(values)))
 
 
+def compile_templates() -> None:
+    """Do now what would otherwise hold up the first load of each page."""
+    environment = _environment()
+    for name in environment.list_templates():
+        environment.get_template(name)
+
+
 def link(path: str, **query: Any) -> str:
     """An address on this server. Ids go in the query, because they can hold any character."""
     given = {name: value for name, value in query.items() if value is not None}
