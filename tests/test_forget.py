@@ -3,11 +3,13 @@
 import datetime as dt
 
 import pytest
+from platformdirs import user_data_path
 
 from exports_of import discord, json_lines, table, telegram, undated_irc, whatsapp
 from helpers import run
 from live_helpers import chat, record
-from unbraid.chat import group_threads
+from unbraid.chat import Message, Reaction, group_threads
+from unbraid.inbox import Inbox, replies
 from unbraid.triage import rank
 
 
@@ -100,3 +102,36 @@ def test_a_person_is_forgotten_by_a_former_name(inbox, save, order):
     for records in (old, new)[::order]:
         inbox.add(save("chat.json", discord(records)))
     assert len(inbox.forget("Ana")["Ana"]) == 2
+
+
+@pytest.mark.slow
+def test_forget_reaches_the_right_kept_inboxes_past_one_that_is_damaged(inbox, caplog):
+    folder = user_data_path("unbraid", appauthor=False, ensure_exists=True)
+    ours = [Message("thanks", "ana", id="1")]
+    theirs = [Message("thanks", "bo", id="1"), Message("I am another ana", "ana", id="2")]
+    with Inbox(folder / "inbox-a.db") as same, Inbox(folder / "inbox-b.db") as other:
+        inbox.load(ours), same.load(ours), other.load(theirs)
+        (folder / "inbox-c.db").write_text("damaged " * 100)
+        inbox.forget("ana")
+        assert (authors(same), authors(other)) == (set(), {"ana", "bo"})
+    assert "inbox-c.db may still have their messages" in caplog.text
+
+
+def test_the_reactions_of_someone_who_never_wrote_do_not_come_back(inbox):
+    liked = [Message("it works", "ana", id="1", reactions=(Reaction("👍", 1, ("U7",)),))]
+    inbox.load(liked)
+    inbox.forget("U7")
+    inbox.load(liked)
+    assert [reaction.people for reaction in next(inbox.messages()).reactions] == [()]
+
+
+def test_a_reply_that_is_not_yet_posted_loses_the_name_and_is_held_back(inbox, tmp_path):
+    inbox.post([record("1", "Quillon", "hello", 0), record("2", "ana", "who knows?", 9)])
+    for key, text in ("a", "ask Quillon about it"), ("b", "I do"):
+        replies.enqueue(inbox.database, "help", "2", text, key=key, who="Kim", limit=99)
+    inbox.forget("Quillon")
+    assert [(each.text, each.state) for each in inbox.replies()] == [
+        ("ask [erased] about it", "failed"),
+        ("I do", "sending"),
+    ]
+    assert b"quillon" not in on_disk(tmp_path)

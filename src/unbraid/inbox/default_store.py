@@ -1,8 +1,9 @@
 """The store that `serve` uses without --db. It is kept only if a person has worked in it."""
 
+import datetime as dt
 import logging
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -64,15 +65,28 @@ def kept_stores() -> list[Path]:
     return sorted(paths, key=lambda path: -path.stat().st_mtime)
 
 
-def copies_of(erased: Iterable[Message]) -> list[Path]:
-    """The kept stores that hold any of these messages."""
-    wanted = {(format_time(m.time), m.text) for m in erased if not m.system}
-    found = []
+def forget_in_copies(authors: Sequence[str], erased: Iterable[Message]) -> None:
+    """Erase people from each kept store that holds any of these messages of theirs."""
+    wanted = {
+        # With a date, the time and the words are enough, and a name may change.
+        (format_time(m.time), m.text, None if isinstance(m.time, dt.datetime) else m.author)
+        for m in erased
+        if not m.system
+    }
     for path in kept_stores() if wanted else ():
-        with Store(path, read_only=True) as store, store.database.reading() as connection:
-            if not wanted.isdisjoint(connection.execute("SELECT time, text FROM messages")):
-                found.append(path)
-    return found
+        try:
+            if path.stat().st_size and _holds_any(path, wanted):
+                with Store(path, create=False) as copy:
+                    copy.forget(*authors)
+                logger.info("Erased them from the kept inbox %s too.", path)
+        except UnbraidError as error:
+            logger.warning("The kept inbox %s may still have their messages. %s", path, error)
+
+
+def _holds_any(path: Path, wanted: set[tuple[str | None, str, str | None]]) -> bool:
+    with Store(path, read_only=True) as store, store.database.reading() as connection:
+        query = "SELECT time, text, iif(time LIKE '____-%', NULL, author) FROM messages"
+        return not wanted.isdisjoint(connection.execute(query))
 
 
 def _holds_some_of(path: Path, chat: Spool) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
 from unbraid.inbox import replies as outbox
-from unbraid.inbox.default_store import copies_of
+from unbraid.inbox.default_store import forget_in_copies
 from unbraid.inbox.feed import Feed, Progress
 from unbraid.inbox.receipt import Receipt
 from unbraid.inbox.replies import RepliesOff, Reply
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from unbraid.llm.client import LLM
     from unbraid.reports import Report
     from unbraid.reports.gather import ReportOptions
-
-logger = logging.getLogger(__name__)
 
 
 class AmbiguousId(UnbraidError):
@@ -106,7 +104,7 @@ class Inbox(Store):
             return imports.latest(connection, limit)
 
     def take_back(self, number: int) -> int:
-        """Remove the messages that an import added, and say how many. They can come again."""
+        """Remove the messages that only this import held, and say how many. They can come again."""
         return self.feed.take_back(number)
 
     def post(self, records: Iterable[Message | Mapping[str, Any]]) -> Receipt:
@@ -119,11 +117,10 @@ class Inbox(Store):
 
     def forget(self, *authors: str) -> dict[str, list[Message]]:
         """Erase people here, and in the inboxes that `serve` has kept of the same chat."""
-        erased = super().forget(*authors)
-        for path in copies_of(chain.from_iterable(erased.values())):
-            with Store(path, create=False) as copy:
-                copy.forget(*authors)
-            logger.info("Erased them from the kept inbox %s too.", path)
+        erased = self._erase(authors)
+        # Before the scrub, which can fail. A second try has no messages to find the copies by.
+        forget_in_copies(authors, chain.from_iterable(erased.values()))
+        self.database.scrub()
         return erased
 
     def report(self, **options: "Unpack[ReportOptions]") -> "Report":

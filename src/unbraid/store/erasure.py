@@ -195,7 +195,7 @@ def _forget(connection: Connection, person: _Person) -> list[Message]:
         rf"(?<![\w-])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w-])", re.IGNORECASE
     )
     selves = person.ids | person.names
-    remembered, erased = {f"person {who}" for who in selves}, []
+    remembered, erased, has_reacted = {f"person {who}" for who in selves}, [], False
     for table in channels.select(connection):
         numbers = [
             number
@@ -208,11 +208,11 @@ def _forget(connection: Connection, person: _Person) -> list[Message]:
         ]
         theirs = table.having("number", numbers)
         remembered |= {f"label {label}" for label in _relabel(table, theirs, names_them)}
-        _remove_reactions(table, selves)
+        has_reacted |= _remove_reactions(table, selves)
         if theirs:
             erase(table, theirs, forgotten=True)
             erased += [stored.message for stored in theirs]
-    if erased:
+    if erased or has_reacted:
         marks.forget(connection, erased, names_them)
         watching.forget(connection, names_them)
         connection.executemany(
@@ -245,12 +245,16 @@ def _relabel(table: ChannelTable, theirs: list[Stored], names_them: re.Pattern[s
     return labels
 
 
-def _remove_reactions(table: ChannelTable, selves: Collection[str]) -> None:
+def _remove_reactions(table: ChannelTable, selves: Collection[str]) -> bool:
+    """Returns whether there were any."""
+    found = False
     for who in selves:
         reacted = table.select("AND instr(reactions, json_quote(?))", who)
         for stored in reacted:
             stored.message.reactions = _without(stored.message.reactions, selves)
         table.save_facts(reacted)
+        found |= bool(reacted)
+    return found
 
 
 def _without(reactions: tuple[Reaction, ...], people: Collection[str]) -> tuple[Reaction, ...]:

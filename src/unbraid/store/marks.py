@@ -17,6 +17,11 @@ from unbraid.store.messages import BACKWARDS, IN_ORDER, ChannelTable, Stored, se
 IS_A_MARK = "kind IN ('assign', 'snooze', 'wake', 'note')"
 ERASED = "[erased]"
 
+# Nobody wrote a reply as it reads after an erasure, so it must not be posted like that.
+_HELD_BACK = """
+    state = iif(state = 'sending', iif(tried IS NULL, 'failed', 'unsure'), state),
+    error = iif(state = 'sending', 'It was stopped, because a person in it was erased.', error)
+"""
 _WALKED_UP_TO = 500  # Messages. For a longer conversation, scanning the actions is quicker.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+")
 _WORDS_IN_A_QUOTE = 4
@@ -118,18 +123,20 @@ def hand_over(table: ChannelTable, leaving: Sequence[Stored]) -> None:
 
 
 def forget(connection: Connection, said: Iterable[Message], names: re.Pattern[str]) -> None:
-    """Take a person's name and words out of notes and drafts. They may have been on the team."""
+    """Take a person's name and words out of what the team wrote. They may have been on it."""
     notes = connection.execute("SELECT number, who, detail FROM actions WHERE kind = 'note'")
     drafts = connection.execute("SELECT number, who, text FROM drafts")
+    unsent = connection.execute("SELECT rowid, who, text FROM replies WHERE text IS NOT NULL")
     texts = [
         *(("actions SET detail = ?", *row) for row in notes),
         *(("drafts SET redactions = redactions + 1, text = ?", *row) for row in drafts),
+        *((f"replies SET {_HELD_BACK}, text = ?", *row) for row in unsent),
     ]
     quotes = _quotes(message.text for message in said if not message.system) if texts else set()
     for change, number, who, text in texts:
         kept = ERASED if who and names.fullmatch(who) else names.sub(ERASED, _without(text, quotes))
         if kept != text:
-            connection.execute(f"UPDATE {change} WHERE number = ?", (kept, number))
+            connection.execute(f"UPDATE {change} WHERE rowid = ?", (kept, number))
     for name, column, only in (
         ("actions", "who", "1"),
         ("actions", "detail", "kind = 'assign'"),

@@ -312,10 +312,13 @@ class Store(Searchable):
         Each is a name or the source's id. If nobody is spelt exactly so, it takes the one name
         that differs only in case.
         """
-        with self.database.writing(durable=True) as connection:
-            erased = erasure.forget(connection, authors)
+        erased = self._erase(authors)
         self.database.scrub()
         return erased
+
+    def _erase(self, authors: Iterable[str]) -> dict[str, list[Message]]:
+        with self.database.writing(durable=True) as connection:
+            return erasure.forget(connection, authors)
 
     @contextmanager
     def _reading(self, channel: str) -> Iterator[ChannelTable]:

@@ -176,7 +176,7 @@ class Team:
             return sorted((name for (name,) in rows if name), key=str.casefold)
 
     def rename(self, old: str, new: str) -> None:
-        """Change a person's name on their actions, assignments and drafts."""
+        """Change a person's name on their actions, assignments, drafts and replies."""
         if not (new := _name(new)):
             raise UnbraidError("The name is empty.")
         with self._database.writing(durable=True) as connection:
@@ -184,6 +184,7 @@ class Team:
                 "actions SET who = ?2 WHERE who = ?1",
                 "actions SET detail = ?2 WHERE kind = 'assign' AND detail = ?1",
                 "drafts SET who = ?2 WHERE who = ?1",
+                "replies SET who = ?2 WHERE who = ?1",
                 "imports SET who = ?2 WHERE who = ?1",
             ):
                 connection.execute(f"UPDATE {statement}", (old, new))
