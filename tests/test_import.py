@@ -292,6 +292,28 @@ def test_channels_that_mirror_each_other_are_not_made_one(inbox, save):
     assert [channel.messages for channel in inbox.channels()] == [9, 9]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("part", [slice(4, 14), slice(0, 8), slice(3, 7)])
+def test_a_log_without_its_header_gets_its_dates_from_a_later_import(inbox, save, part):
+    header = "--- Log opened Thu Mar 05 09:00:00 2026\n"
+    inbox.add(save("logs/help.log", undated_irc(chat(14)[part])))
+    noted = next(inbox.messages())
+    inbox.team.note("help", noted.id, "look into this")
+    inbox.add(save("logs/help.log", header + undated_irc(chat(12))))
+    whole = save("whole/help.log", header + undated_irc(chat(max(12, part.stop))))
+
+    def facts(messages):
+        return [(message.time, message.author, message.text) for message in messages]
+
+    assert facts(inbox.messages()) == facts(unbraid.read(whole))
+    stored = sorted(facts(thread.messages) for thread in group_threads(inbox.messages()))
+    assert stored == sorted(facts(thread.messages) for thread in unbraid.split(whole))
+    assert inbox.conversation("help", noted.id).marks.notes
+    assert inbox.report().figures.messages == max(12, part.stop)
+    inbox.forget(noted.author)
+    assert noted.author not in {message.author for message in inbox.search(noted.text)}
+
+
 def test_a_log_without_its_header_is_known_by_the_dated_lines_it_repeats(inbox, save):
     lines = undated_irc(chat(12))
     inbox.add(save("logs/help.log", f"--- Log opened Thu Mar 05 09:00:00 2026\n{lines}"))

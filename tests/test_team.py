@@ -8,6 +8,7 @@ import pytest
 
 import unbraid
 from helpers import EXAMPLE
+from live_helpers import record
 from unbraid.errors import UnbraidError
 from unbraid.inbox.slow_results import SlowResults
 from unbraid.inbox.uploads import Upload
@@ -169,13 +170,39 @@ def test_a_wrong_import_is_taken_back_and_can_be_made_again(desk):
 
 def test_taking_back_leaves_the_places_that_the_rest_alone_would_have(inbox, method):
     messages = list(unbraid.read(EXAMPLE))
-    first = inbox.load(messages[:4])
-    inbox.load(messages)
+    first = inbox.load(messages[:6])
+    inbox.load(messages[4:])
     inbox.take_back(first.number)
     alone = unbraid.split(messages[4:], method)
     assert {m.id: m.thread for m in inbox.messages()} == {
         m.id: thread.id for thread in alone for m in thread.messages
     }
+
+
+def export(*ids):
+    return [record(str(n), "ana", f"line {n}", n, reply_to="0" if n else None) for n in ids]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 2, 0)])
+def test_taking_back_keeps_what_the_other_exports_held(inbox, order):
+    exports = {0: range(6), 1: (1, 3, 4, 7), 2: range(4, 9)}
+    numbers = [inbox.add(export(*ids)).number for ids in exports.values()]
+    for each in order:
+        inbox.take_back(numbers[each])
+        del exports[each]
+        left = {str(n) for ids in exports.values() for n in ids}
+        assert {message.id for message in inbox.messages()} == left
+        assert sum(each.messages for each in inbox.imports()) == len(left)
+
+
+def test_an_export_that_added_nothing_keeps_its_messages_unless_it_is_the_same_one(inbox):
+    whole = inbox.add(export(0, 1, 2, 3))
+    assert inbox.add(export(0, 1, 2, 3)).number is inbox.add(export(1, 2)).number is None
+    inbox.post(export(3))
+    assert (len(inbox.imports()), inbox.take_back(whole.number)) == (1, 1)
+    [part] = inbox.imports()
+    assert inbox.take_back(part.number) == 2
+    assert [message.id for message in inbox.messages()] == ["3"]
 
 
 def test_two_days_of_a_log_that_are_uploaded_apart_are_one_channel(inbox):

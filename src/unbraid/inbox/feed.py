@@ -15,7 +15,7 @@ from unbraid.chat import ChannelInfo, Message, by_channel
 from unbraid.chat.changes import Change
 from unbraid.chat.naming import content_id
 from unbraid.chat.overlap import latest_news
-from unbraid.inbox import channel_match, revising, saving
+from unbraid.inbox import channel_match, dating, revising, saving
 from unbraid.inbox.intake import Plan, Run, Way, make_plan
 from unbraid.inbox.placing import Placer
 from unbraid.inbox.receipt import Receipt
@@ -82,13 +82,15 @@ class Feed:
                 marked = by_channel(self._marked(block))
                 self._take_in(marked, Way.IMPORTED, receipt, cursors, messages.as_of)
         finally:
-            if receipt.runs:
+            if receipt.runs or receipt.known:
                 with self.store.database.writing() as connection:
-                    receipt.import_number = imports.record(connection, receipt.runs, who)
+                    receipt.import_number = imports.record(
+                        connection, receipt.runs, receipt.known, who
+                    )
         return receipt
 
     def take_back(self, number: int) -> int:
-        """Remove what an import added, as if it had never come. Returns how many messages."""
+        """Remove what only this import brought. Returns how many messages."""
         with self._lock, self.store.database.writing(durable=True) as connection:
             self._placer.start_over()
             self._seen = {}
@@ -205,6 +207,8 @@ class Feed:
                     for absorbed in tables[1:]:
                         stale = {k: r for k, r in runs.items() if r.channel == absorbed.number}
                         runs |= {k: replace(run, channel=number) for k, run in stale.items()}
+                if way is Way.IMPORTED:
+                    dating.date_from(channels.numbered(connection, number), messages, self._placer)
                 taken.add(number)
                 runs[key] = Run(number, messages, way, until, cursors.get(key))
         return runs
@@ -226,6 +230,8 @@ class Feed:
                     cursors[key] = last.number
                 if plan.appended and not self._placer.identity.startswith("bundled"):
                     channels.note_placed_by(connection, plan.run.channel, self._placer.identity)
+            live = (plan for plan in plans if plan.run.way is not Way.IMPORTED)
+            imports.release(connection, [span for plan in live for span in plan.known_spans()])
             if bookmark:
                 bookmark.save(connection)
             self._seen |= {number: channels.revision(connection, number) for number in numbers}

@@ -21,6 +21,7 @@ from unbraid.chat.timeline import (
 )
 from unbraid.store import clock
 from unbraid.store.erasure import Forgotten, erased_among
+from unbraid.store.imports import Span, joined
 from unbraid.store.messages import IN_ORDER, ChannelTable, Stored, select_among
 
 # How far a log's clock is taken to jump back at most, in microseconds.
@@ -61,6 +62,11 @@ class Plan:
     shifted: dict[Stored, Position] = field(default_factory=dict)  # With the earlier position.
     reordered: bool = False
     source_ids: dict[Stored, str] = field(default_factory=dict)  # For those known by content only.
+
+    def known_spans(self) -> list[Span]:
+        """The numbers of the run's messages that were stored before it."""
+        new = {*self.inserted, *self.appended}
+        return joined((s.number, s.number) for s in self.outcomes if s and s not in new)
 
 
 def span_of(messages: Sequence[Message]) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from unbraid.chat import Message
 from unbraid.inbox.intake import Plan, Way
+from unbraid.store.imports import Run, Span
 
 
 @dataclass(slots=True)
@@ -13,7 +14,8 @@ class Receipt:
     added: int = 0
     edited: int = 0
     unchanged: int = 0  # Known already, or erased earlier.
-    runs: list[tuple[int, int, int]] = field(default_factory=list)  # See `imports.record`.
+    runs: list[Run] = field(default_factory=list)  # An import's new messages,
+    known: list[Span] = field(default_factory=list)  # and those that were stored already.
     import_number: int | None = None
     # These two stay empty for an import, which can be of any size.
     messages: list[Message] = field(default_factory=list)  # Each as it is stored.
@@ -23,6 +25,8 @@ class Receipt:
         for plan in plans:
             new = len(plan.inserted) + len(plan.appended)
             self.added += new
+            if plan.run.way is Way.IMPORTED:
+                self.known += plan.known_spans()
             if new and plan.run.way is Way.IMPORTED:
                 # They were saved in one transaction, so nothing has a number between theirs.
                 numbers = [stored.number for stored in (*plan.inserted, *plan.appended)]

@@ -63,18 +63,18 @@ def delete(table: ChannelTable, id: str, placer: Placer) -> list[Message]:
     stored = table.get(id)
     children = table.select("AND thread = ? AND messages.parent = ?", stored.message.thread, id)
     erasure.erase(table, [stored], forgotten=False)
-    return _place_around(table, [stored, *children], placer)
+    return place_around(table, [stored, *children], placer)
 
 
 def take_back(connection: Connection, number: int, placer: Placer) -> int:
     removed, emptied = 0, set()
-    for table, added in imports.added_by(connection, number):
+    for table, added in imports.messages_in(connection, imports.withdraw(connection, number)):
         erasure.remove(table, added)
         removed += len(added)
         emptied.add(table.number)
         left = table.having("thread", {stored.message.thread for stored in added})
-        _place_around(table, added + left, placer)
-    imports.drop(connection, number, emptied)
+        place_around(table, added + left, placer)
+    imports.tidy(connection, emptied)
     return removed
 
 
@@ -100,8 +100,8 @@ def place_again_if_outdated(database: Database, placer: Placer) -> None:
             touched.table.touch()
 
 
-def _place_around(table: ChannelTable, changes: list[Stored], placer: Placer) -> list[Message]:
-    # Asking an LLM again about hundreds of messages is too much for a removal.
+def place_around(table: ChannelTable, changes: list[Stored], placer: Placer) -> list[Message]:
+    # Asking an LLM again about hundreds of messages is too much for such a change.
     if placer.method.identity is None:
         return []
     touched = Touched(table)

@@ -12,7 +12,7 @@ from unbraid.inbox.intake import Plan
 from unbraid.inbox.placing import Placer
 from unbraid.store import channels, clock, conversations, erasure, fulltext
 from unbraid.store.conversations import Touched
-from unbraid.store.messages import ChannelTable, Stored
+from unbraid.store.messages import UNDATED_INSTANTS, ChannelTable, Stored
 
 _what_a_method_reads = attrgetter("text", "author", "who", "bot", "reply_to", "topic", "section")
 
@@ -65,7 +65,7 @@ def absorb(table: ChannelTable, other: ChannelTable, placer: Placer) -> None:
     connection.execute(
         "UPDATE messages SET channel = ?1, id = id || ?3, thread = thread || ?3, "
         "parent = parent || ?3, reply_to = reply_to || ?3, rank = rank + ?4, "
-        "instant = instant + iif(instant < 1 << 32, ?5, 0) WHERE channel = ?2",
+        f"instant = instant + iif(instant < {UNDATED_INSTANTS}, ?5, 0) WHERE channel = ?2",
         (table.number, other.number, suffix, ranks, last.instant + 1 if last else 0),
     )
     connection.execute(

@@ -31,7 +31,7 @@ class SlowResults:
         with self._store.database.reading() as connection:
             revision, *removals = connection.execute(
                 "SELECT revision, (SELECT max(rowid) FROM erased), "
-                "(SELECT total(number) FROM imports) FROM store"
+                "(SELECT group_concat(number) FROM imports) FROM store"
             ).fetchone()
         now = time.monotonic()
         # A copy, since other threads read it meanwhile.

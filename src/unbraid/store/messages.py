@@ -16,6 +16,7 @@ from unbraid.errors import UnbraidError
 
 FIRST: Position = (-(2**63), 0)
 LAST: Position = (2**63 - 1, 0)
+UNDATED_INSTANTS = 2**32  # Below this, an instant only numbers a piece of an undated log.
 IN_ORDER = "ORDER BY instant, rank"
 BACKWARDS = "ORDER BY instant DESC, rank DESC"
 

@@ -122,7 +122,7 @@ _DECISIONS = """
         number INTEGER PRIMARY KEY AUTOINCREMENT,
         who    TEXT NOT NULL,
         time   REAL NOT NULL,
-        added  BLOB NOT NULL  -- JSON: for each run of new messages, its channel, first and last.
+        added  BLOB NOT NULL  -- JSON: runs of messages, as channel, first and last. See imports.py.
     );
 
     CREATE TABLE erased (  -- So that reading a file again does not bring a message back.

@@ -100,7 +100,7 @@ def list_imports(inbox: TheInbox, limit: Limit = 20) -> Any:
 def take_back_import(
     inbox: TheInbox, number: Annotated[int, Path(ge=0, le=2**61)]
 ) -> dict[str, int]:
-    """Remove the messages that an import added. They can be imported again."""
+    """Remove the messages that only this import held. They can be imported again."""
     return {"removed": inbox.take_back(number)}
 
 
