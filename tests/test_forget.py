@@ -130,8 +130,9 @@ def test_a_reply_that_is_not_yet_posted_loses_the_name_and_is_held_back(inbox, t
     for key, text in ("a", "ask Quillon about it"), ("b", "I do"):
         replies.enqueue(inbox.database, "help", "2", text, key=key, who="Kim", limit=99)
     inbox.forget("Quillon")
-    assert [(each.text, each.state) for each in inbox.replies()] == [
-        ("ask [erased] about it", "failed"),
-        ("I do", "sending"),
+    inbox.team.rename("Kim", "Lee")
+    assert [(each.text, each.state, each.who) for each in inbox.replies()] == [
+        ("ask [erased] about it", "failed", "Lee"),
+        ("I do", "sending", "Lee"),
     ]
     assert b"quillon" not in on_disk(tmp_path)

@@ -322,3 +322,15 @@ def test_a_log_without_its_header_is_known_by_the_dated_lines_it_repeats(inbox, 
     assert result.new == 1 + sum(r["author"] != "ana" for r in chat(14)[12:])
     assert {(m.channel, m.time.day) for m in inbox.messages()} == {("help", 5)}
     assert "ana" not in inbox.authors()
+
+
+@pytest.mark.slow
+def test_lines_that_are_dated_later_keep_their_day_across_midnight(inbox, save):
+    times = ("23:58", "23:59", "00:01", "00:02", "00:03")
+    lines = [f"[{at}] <ana> this is line {n}\n" for n, at in enumerate(times)]
+    inbox.add(save("help.log", "".join(lines)))
+    inbox.mark_done("help", next(inbox.messages()).id)
+    dated = save("help.log", "--- Log opened Fri Mar 06 00:00:00 2026\n" + "".join(lines[2:]))
+    assert inbox.add(dated).new == 0
+    assert [message.time.day for message in inbox.messages()] == [5, 5, 6, 6, 6]
+    assert next(inbox.messages()).closed

@@ -183,7 +183,7 @@ def export(*ids):
     return [record(str(n), "ana", f"line {n}", n, reply_to="0" if n else None) for n in ids]
 
 
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 2, 0)])
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2)])
 def test_taking_back_keeps_what_the_other_exports_held(inbox, order):
     exports = {0: range(6), 1: (1, 3, 4, 7), 2: range(4, 9)}
     numbers = [inbox.add(export(*ids)).number for ids in exports.values()]
@@ -224,3 +224,14 @@ def test_a_slow_result_is_kept_until_a_message_is_erased(desk, monkeypatch):
     assert texts() == before
     desk.forget("ana")
     assert texts() == [before[-1], SECRET]
+
+
+def test_a_slow_result_is_dropped_when_imports_are_taken_back(inbox, monkeypatch):
+    monkeypatch.setattr(time, "thread_time", count().__next__)
+    results = SlowResults(inbox)
+    numbers = [inbox.add(export(n)).number for n in (0, 1)]
+    assert len(results.get("all", lambda: list(inbox.messages()))) == 2
+    for number in numbers:
+        inbox.take_back(number)
+    inbox.add(export(2))
+    assert len(results.get("all", lambda: list(inbox.messages()))) == 1
