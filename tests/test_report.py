@@ -271,6 +271,7 @@ def test_what_stands_in_for_a_deleted_message_or_a_picture_is_not_quoted(inbox):
             ("03T09:03", "cy", "sticker omitted", "cena"),
             ("03T09:04", "di", "[IMG-20260303-0001.jpg]", "cena"),
             ("04T09:00", "eli", "", "deleted"),
+            ("04T10:00", "fen", "<Media omitted>", "picture"),
         )
     )
     [entry] = inbox.report(zone="UTC").main

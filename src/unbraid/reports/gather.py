@@ -200,7 +200,7 @@ class _Chat:
         for size, started, key, span in largest:
             if size > least:
                 entry, messages = self.entry(key, span)
-                if not entry.opening.text and not entry.outcome:  # It was all deleted.
+                if not any(map(gist.typed, messages)):  # Only media and deleted messages.
                     continue
                 weight = size + gist.prominence(messages[0])
                 weighed.append((weight, started, replace(entry, messages=size), messages))

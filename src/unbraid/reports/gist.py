@@ -77,7 +77,7 @@ def outcome(later: Sequence[Message], answer: Message | None) -> Message | None:
     Digits and reactions count in a message's favour, since a plan often ends with a time or a price
     that others react to.
     """
-    if answer and answer in later and any(map(str.isalnum, _typed(answer))):
+    if answer and answer in later and any(map(str.isalnum, typed(answer))):
         return answer
     replies, weights = Counter(message.parent for message in later), list(map(_weight, later))
 
@@ -118,10 +118,10 @@ def summary(messages: Sequence[Message], llm: "LLM") -> str:
 
 def _weight(message: Message) -> int:
     """The bytes of its words, without links, emoji or punctuation."""
-    return len(_NOT_WORDS.sub("", _typed(message)).encode(errors="replace"))
+    return len(_NOT_WORDS.sub("", typed(message)).encode(errors="replace"))
 
 
-def _typed(message: Message) -> str:
+def typed(message: Message) -> str:
     """The start of what its author typed: nothing, if it only stands in for a picture or a file."""
     text = as_said(message)[1][:400]
     return "" if _MEDIA_NOTE.fullmatch(text) else text
