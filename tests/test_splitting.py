@@ -168,6 +168,23 @@ def test_a_reply_finds_its_target_however_far_back():
     assert (last.thread, last.parent) == ("7", "7")
 
 
+@pytest.mark.parametrize("between", [0, 5000])
+def test_distance_changes_no_place_that_the_source_gives(between):
+    from unbraid.methods.silence import Silence
+
+    messages = [
+        Message("pinned", id="pin", system=True, reply_to="gone"),
+        Message("x", id="first", topic="t"),
+        Message("x", id="second", topic="t"),
+        *(Message("x", id=str(n)) for n in range(between)),
+        Message("x", id="to-first", topic="t", reply_to="first"),
+        Message("x", id="to-gone", reply_to="gone"),
+    ]
+    *_, to_first, to_gone = unbraid.stream(messages, Silence(-1))
+    assert (to_first.thread, to_first.parent) == ("first", "first")
+    assert (to_gone.thread, to_gone.parent) == ("to-gone", None)
+
+
 def test_a_topic_is_one_conversation_and_sections_never_join():
     lines = [("ana", "why is the build red?"), ("bo", "ana: a flaky test"), ("chen", "lunch?")]
     topics = [

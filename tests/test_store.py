@@ -227,7 +227,8 @@ def test_readers_see_whole_batches_while_one_writes(store, method):
 
 
 def test_pages_of_the_queue_join_up(store, method):
-    Feed(store, method).post(chat(120))
+    settled = {"channel": "help", "author": "zed", "text": "nice weather", "source_section": "b"}
+    Feed(store, method).post([*chat(120), settled])
     whole = queue_rows(store)
     assert {row.priority > 0 for row in whole} == {True, False}
     assert [r for n in range(0, 120, 3) for r in queue_rows(store, limit=3, offset=n)] == whole

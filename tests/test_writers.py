@@ -202,6 +202,15 @@ def test_chunks_of_different_channels_and_days_never_share_an_id():
     assert len({chunk["id"] for [chunk] in chunks}) == 4
 
 
+def test_chunks_repeat_the_first_question_though_someone_has_asked_another():
+    question, filler = "why does my disk fill up?", "ana: try du to find the largest folders"
+    said = [("ana", "hi"), ("ana", question), *[("bo", filler)] * 6]
+    said.append(("cy", "how do I reset my password? can anyone help"))
+    chunks = json_rows(placed(*((0, *line) for line in said)), "chunks", max_chars=130)
+    assert chunks[0]["question"] == "8"
+    assert len(chunks) > 2 and all(question in chunk["text"] for chunk in chunks)
+
+
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=12), st.integers(120, 300))
 def test_chunks_fit_lose_nothing_and_repeat_the_question(lengths, max_chars):
     question = "why does my disk fill up?"

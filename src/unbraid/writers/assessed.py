@@ -15,8 +15,9 @@ _ASSESSED_AT_ONCE = 500
 class Assessed:
     messages: list[Message]
     state: State
-    question: Message | None
-    answer: Message | None
+    question: Message | None = None
+    answer: Message | None = None
+    first_question: Message | None = None  # Another than `question`, if someone asked since.
 
     @property
     def thread(self) -> Thread:
@@ -27,7 +28,9 @@ class Assessed:
 
     def with_each(self, change: Callable[[Message], Message]) -> "Assessed":
         """A copy of the conversation, with `change` applied to a copy of each message."""
-        marked = [message for message in (self.question, self.answer) if message]
+        marked = [
+            message for message in (self.question, self.answer, self.first_question) if message
+        ]
         originals = {message.id: message for message in (*self.messages, *marked)}
         copies = {id: change(message.copy()) for id, message in originals.items()}
         return Assessed(
@@ -35,6 +38,7 @@ class Assessed:
             self.state,
             self.question and copies[self.question.id],
             self.answer and copies[self.answer.id],
+            self.first_question and copies[self.first_question.id],
         )
 
 
@@ -46,8 +50,10 @@ def assessed(messages: Iterable[Message], settings: Settings | None) -> Iterator
         for thread in block:
             row = rows.get((thread.channel, thread.id))
             if row is None or row.question is None:
-                yield Assessed(thread.messages, row.state if row else State.CHATTER, None, None)
+                yield Assessed(thread.messages, row.state if row else State.CHATTER)
             else:
                 by_id = {message.id: message for message in thread.messages}
                 question, answer = by_id.get(row.question), by_id.get(row.answer or "")
-                yield Assessed(thread.messages, row.state, question, answer)
+                asked = {request.question for request in row.requests}
+                first = next((message for message in thread.messages if message.id in asked), None)
+                yield Assessed(thread.messages, row.state, question, answer, first)

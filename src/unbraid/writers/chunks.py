@@ -39,7 +39,7 @@ def _chunks(conversation: Assessed, max_chars: int) -> Iterator[dict[str, Any]]:
         "answer": answer and answer.id,
     }
     topic = thread.topic
-    for part, lines in enumerate(_pieces(thread, question, max_chars)):
+    for part, lines in enumerate(_pieces(thread, conversation.first_question, max_chars)):
         piece = Thread(thread.id, thread.channel, [line.message for line in lines])
         times = [message.time for message in piece.messages if message.time is not None]
         chunk = {
