@@ -67,9 +67,9 @@ class Material:
         everyday = Variations(self.everyday, random)
         for _ in range(count):
             conversations = composed(self.phrases, _PHRASES_A_PASS, random)
-            conversations += map(real.of, self.real)
-            # No unlabelled everyday chat is at hand, so what there is counts twice.
-            conversations += map(everyday.of, self.everyday * 2)
+            # Real chat is the scarcer, and what matters most, so it counts twice.
+            conversations += map(real.of, self.real * 2)
+            conversations += map(everyday.of, self.everyday)
             yield encoder.examples(random.sample(conversations, len(conversations)))
 
 
