@@ -34,7 +34,7 @@ def test_daily_files_of_one_channel_join_in_order_of_their_days(read_all, name):
 
 def test_ids_name_the_file_only_if_the_channel_spans_several(read_all):
     messages = read_all(
-        {f"{name}.log": LOG for name in ("a/2024-03-05", "a/2024-03-06")} | {"b.log": LOG}
+        {f"{name}.log": LOG for name in ("a/2024-03-05", "a/2024-03-06")} | {"b.log": LOG.upper()}
     )
     assert [m.id for m in messages[1::2]] == ["2024-03-05.log:1", "2024-03-06.log:1", "1"]
 

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
 from operator import attrgetter
 
 from unbraid.chat.identity import Person
@@ -76,21 +77,36 @@ def with_dates_from(known: Sequence[Message], incoming: Sequence[Message]) -> li
     The day can be in the header of an earlier file, which only one reading of the log has seen.
     """
     dated = [message for message in known if isinstance(message.time, dt.datetime)]
-    lines = [index for index, message in enumerate(incoming) if isinstance(message.time, dt.time)]
     stamps = [message.time for message in dated if isinstance(message.time, dt.datetime)]
-    clocks = [replace(m, time=stamp.time()) for m, stamp in zip(dated, stamps, strict=True)]
-    pairs = _undated_overlap(clocks, [incoming[index] for index in lines])
-    result = list(incoming)
-    if pairs:
-        stamp = stamps[pairs[min(pairs)]]
-        for line, index in enumerate(lines):
-            clock = result[index].time
-            assert isinstance(clock, dt.time)
-            passed_midnight = line > min(pairs) and clock.hour < stamp.hour - 1
-            day = stamp.date() + dt.timedelta(days=passed_midnight)
-            stamp = stamps[pairs[line]] if line in pairs else dt.datetime.combine(day, clock)
-            result[index] = replace(result[index], time=stamp)
-    return result
+    pairs = _undated_overlap(
+        list(map(without_date, dated)), [m for m in incoming if isinstance(m.time, dt.time)]
+    )
+    if not pairs:
+        return list(incoming)
+    times = iter(dates_around(incoming, {new: stamps[old] for new, old in pairs.items()}))
+    return [replace(m, time=next(times)) if isinstance(m.time, dt.time) else m for m in incoming]
+
+
+def without_date(message: Message) -> Message:
+    """The message as a log without its date header would give it."""
+    time = message.time
+    return replace(message, time=time.time()) if isinstance(time, dt.datetime) else message
+
+
+def dates_around(lines: Iterable[Message], stamps: dict[int, dt.datetime]) -> list[dt.datetime]:
+    """Date the lines that have only a time of day, given `stamps` for some of them by index.
+
+    The day changes wherever the clock falls back by more than summer time would explain.
+    """
+    clocks = [line.time for line in lines if isinstance(line.time, dt.time)]
+    midnights = (later.hour < earlier.hour - 1 for earlier, later in pairwise(clocks))
+    days = list(accumulate(midnights, initial=0))
+    anchor, dates = min(stamps), []
+    for index, clock in enumerate(clocks):
+        anchor = index if index in stamps else anchor
+        stamp = stamps[anchor] + dt.timedelta(days=days[index] - days[anchor])
+        dates.append(dt.datetime.combine(stamp, clock, stamp.tzinfo))
+    return dates
 
 
 def latest_news(messages: Iterable[Message]) -> float:

@@ -6,12 +6,27 @@ from sqlite3 import Connection
 
 from unbraid.chat import ChannelInfo, Message
 from unbraid.chat.naming import plain_name
-from unbraid.chat.overlap import fingerprint, is_dated, is_same_chat, lacks_dates, with_dates_from
+from unbraid.chat.overlap import (
+    fingerprint,
+    is_dated,
+    is_same_chat,
+    lacks_dates,
+    with_dates_from,
+    without_date,
+)
 from unbraid.chat.timeline import keeps_order
 from unbraid.inbox.intake import span_of
 from unbraid.store import channels
 from unbraid.store.channels import digest
-from unbraid.store.messages import BACKWARDS, FIRST, IN_ORDER, LAST, ChannelTable, select_among
+from unbraid.store.messages import (
+    BACKWARDS,
+    FIRST,
+    IN_ORDER,
+    LAST,
+    UNDATED_INSTANTS,
+    ChannelTable,
+    select_among,
+)
 
 _PROBES = 400
 _CANDIDATES = 20
@@ -69,6 +84,20 @@ def overlapping(
     if not said:
         return []
     span = span_of(said) if is_dated(said) and not lacks_dates(said) else (FIRST[0], LAST[0])
+    found = _holding(connection, info, said, span)
+    query = (
+        "SELECT 1 FROM channels CROSS JOIN messages ON channel = channels.number AND instant < ?"
+    )
+    is_a_dated_log = said[0].numbered and is_dated(said)
+    if not found and is_a_dated_log and connection.execute(query, (UNDATED_INSTANTS,)).fetchone():
+        # A copy of it may have been stored without its date header.
+        return _holding(connection, info, list(map(without_date, said)), (0, UNDATED_INSTANTS))[:1]
+    return found
+
+
+def _holding(
+    connection: Connection, info: ChannelInfo, said: list[Message], span: tuple[int, int]
+) -> list[ChannelTable]:
     step = len(said) // _PROBES + 1
     probes = {message.text for message in (*said[:10], *said[::step], *said[-10:])}
     query = (

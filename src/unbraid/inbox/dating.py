@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from unbraid.chat import Message
-from unbraid.chat.overlap import is_dated, match
+from unbraid.chat.overlap import dates_around, is_dated, match, without_date
 from unbraid.chat.timeline import instant_of
 from unbraid.chat.times import seconds
 from unbraid.inbox.placing import Placer
@@ -24,26 +24,26 @@ def date_from(table: ChannelTable, incoming: Sequence[Message], placer: Placer) 
     if not (undated := table.select(f"AND instant < ? {IN_ORDER}", UNDATED_INSTANTS)):
         return
     dated = [(m, m.time) for m in incoming if isinstance(m.time, dt.datetime)]
-    lines = [replace(message, time=time.time()) for message, time in dated]
+    lines = [without_date(message) for message, _ in dated]
     for _, members in groupby(undated, lambda stored: stored.instant):
         piece = list(members)
         timed = [stored for stored in piece if isinstance(stored.message.time, dt.time)]
         pairs = match([stored.message for stored in timed], lines)
         # One shared line proves little: a bot can say the same at the same time each day.
         if len(pairs) > 1 and all(stored.clock < clock.UNDATED_BELOW for stored in piece):
-            after = _dated(piece, {timed[old]: dated[new][1] for new, old in sorted(pairs.items())})
+            after = _dated(piece, {old: dated[new][1] for new, old in pairs.items()})
             # Among lines that have dates already, there is no telling their order.
             span = after[0].instant, after[-1].instant
             if not table.select("AND instant BETWEEN ? AND ? LIMIT 1", *span):
                 _save(table, piece, after, placer)
 
 
-def _dated(piece: list[Stored], stamps: dict[Stored, dt.datetime]) -> list[Stored]:
-    """Copies with dates. A line without a stamp is counted from the last line that has one."""
-    anchor, instant, copies = next(iter(stamps)), 0, []
+def _dated(piece: list[Stored], stamps: dict[int, dt.datetime]) -> list[Stored]:
+    """Copies with dates. A line without a time is as old as the one before it."""
+    dates = dates_around((stored.message for stored in piece), stamps)
+    remaining, time, instant, copies = iter(dates), dates[0], 0, []
     for stored in piece:
-        anchor = stored if stored in stamps else anchor
-        time = stamps[anchor] + dt.timedelta(seconds=stored.clock - anchor.clock)
+        time = time if stored.message.time is None else next(remaining)
         instant = max(instant, instant_of(time))
         message = replace(stored.message, time=None if stored.message.time is None else time)
         copies.append(replace(stored, message=message, instant=instant, clock=seconds(time)))

@@ -207,7 +207,7 @@ class Feed:
                     for absorbed in tables[1:]:
                         stale = {k: r for k, r in runs.items() if r.channel == absorbed.number}
                         runs |= {k: replace(run, channel=number) for k, run in stale.items()}
-                if way is Way.IMPORTED:
+                if way is Way.IMPORTED or (way is Way.FOLLOWED and first.numbered and not row):
                     dating.date_from(channels.numbered(connection, number), messages, self._placer)
                 taken.add(number)
                 runs[key] = Run(number, messages, way, until, cursors.get(key))

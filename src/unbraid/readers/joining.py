@@ -6,14 +6,23 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 
-from unbraid.chat import ChannelInfo, Message, seconds
+from unbraid.chat import ChannelInfo, Message, Time, seconds
 from unbraid.chat.naming import distinct_names, unused_id
-from unbraid.chat.overlap import fingerprint, is_same_chat, latest_news, reconciled
+from unbraid.chat.overlap import (
+    fingerprint,
+    is_same_chat,
+    lacks_dates,
+    latest_news,
+    reconciled,
+    with_dates_from,
+    without_date,
+)
 from unbraid.chat.timeline import MICROSECONDS, Entry, find_known, interleave
 from unbraid.readers.base import Export
 from unbraid.readers.decoding import without_surrogates
@@ -37,6 +46,7 @@ class _Piece:
     end: float = -math.inf
     said: "array[int]" = field(default_factory=lambda: array("q"))  # A fingerprint a message.
     ids: "array[int]" = field(default_factory=lambda: array("q"))  # Their hashes.
+    lacks_dates: bool = False  # Some of its messages have only a time of day.
     may_overlap: bool = False
     # Set once the channels are known, and applied to the messages as they are yielded.
     name: str = ""
@@ -47,10 +57,68 @@ class _Piece:
     def dated(self) -> bool:
         return self.start <= self.end
 
+    @property
+    def key(self) -> Hashable:
+        return self.channel if self.export.key is None else self.export.key
+
+    def read(self) -> Iterator[Message]:
+        return (message for message in self.export.messages() if message.channel == self.channel)
+
 
 def join(exports: list[Export]) -> Iterable[Message]:
     """Every message once. Only channels whose files overlap or interleave are held in memory."""
-    return _joined({export: _survey(export) for export in exports})
+    pieces_of = {export: _survey(export) for export in exports}
+    logs = [p for export in exports if export.numbered for p in pieces_of[export].values()]
+    if any(piece.lacks_dates for piece in logs) and any(piece.dated for piece in logs):
+        dated = _with_dates(logs)
+        pieces_of = {
+            dated.get(export, export): _survey(dated[export]) if export in dated else pieces
+            for export, pieces in pieces_of.items()
+        }
+    return _joined(pieces_of)
+
+
+def _with_dates(logs: list[_Piece]) -> dict[Export, Export]:
+    """A dated stand-in for each log that lacks its date header, and overlaps one that has dates."""
+    bare = [replace(piece, said=_said_without_dates(piece)) for piece in logs]
+    copies: defaultdict[_Piece, list[_Piece]] = defaultdict(list)
+    for one, other in _sharing_a_probe(bare):
+        may_be_one = (
+            one.key == other.key or one.export.named_after_file or other.export.named_after_file
+        )
+        lack_dates = one.lacks_dates or other.lacks_dates
+        if lack_dates and may_be_one and is_same_chat(one.said, other.said, dated=False):
+            copies[one].append(other)
+            copies[other].append(one)
+    dated: dict[Export, Export] = {}
+    sources = [piece for piece in copies if piece.dated]
+    for source in sources:  # It grows, since a copy that gets dates can pass them on.
+        known = list(replace(source, export=dated.get(source.export, source.export)).read())
+        for copy in copies[source]:
+            if copy.lacks_dates:
+                messages = with_dates_from(known, list(copy.read()))
+                if not lacks_dates(messages):
+                    step = partial(_retimed, copy.channel, [message.time for message in messages])
+                    dated[copy.export] = dated.get(copy.export, copy.export).through(step)
+                    copy.lacks_dates = False
+                    sources.append(copy)
+    return dated
+
+
+def _said_without_dates(piece: _Piece) -> "array[int]":
+    if not piece.dated:
+        return piece.said
+    return array("q", (fingerprint(without_date(m)) for m in piece.read() if not m.system))
+
+
+def _retimed(
+    channel: str, times: list[Time | None], messages: Iterable[Message]
+) -> Iterator[Message]:
+    remaining = iter(times)
+    for message in messages:
+        if message.channel == channel:
+            message.time = next(remaining, message.time)
+        yield message
 
 
 def _joined(pieces_of: dict[Export, dict[str, _Piece]]) -> Iterator[Message]:
@@ -88,6 +156,8 @@ def _survey(export: Export) -> dict[str, _Piece]:
                 piece.start = instant
             if instant > piece.end:
                 piece.end = instant
+        elif message.time is not None:
+            piece.lacks_dates = True
         if not export.numbered:
             piece.ids.append(hash(message.id))
         if not message.system:  # A quit is in the log of every channel that the person was in.
@@ -100,7 +170,7 @@ def _channels(pieces: list[_Piece]) -> list[list[_Piece]]:
     same_as: dict[Hashable, Hashable] = {}
 
     def root(piece: _Piece) -> Hashable:
-        key = piece.channel if piece.export.key is None else piece.export.key
+        key = piece.key
         while key in same_as:
             key = same_as[key]
         return key
