@@ -9,6 +9,7 @@ from exports_of import discord, json_lines, table, telegram, undated_irc, whatsa
 from helpers import run
 from live_helpers import chat, record
 from unbraid.chat import Message, Reaction, group_threads
+from unbraid.errors import UnbraidError
 from unbraid.inbox import Inbox, replies
 from unbraid.triage import rank
 
@@ -136,3 +137,22 @@ def test_a_reply_that_is_not_yet_posted_loses_the_name_and_is_held_back(inbox, t
         ("I do", "sending", "Lee"),
     ]
     assert b"quillon" not in on_disk(tmp_path)
+
+
+@pytest.mark.parametrize("word", ["wifi", "help", "heart"])
+def test_forgetting_a_name_that_nobody_has_changes_nothing(inbox, word):
+    asked = Message("why?", "ana", id="1", channel="help", topic="wifi help by heart")
+    asked.reactions = (Reaction("heart", 1, ("bo",)),)
+    inbox.post([asked, Message("cy has joined #help", "", id="2", channel="help", system=True)])
+    inbox.team.note("help", "1", asked.topic)
+    before = list(inbox.messages())
+    assert inbox.forget(word) == {word: []}
+    assert list(inbox.messages()) == before
+    assert inbox.conversation("help", "1").marks.notes[0].text == asked.topic
+
+
+def test_a_blank_name_is_nobody(inbox):
+    inbox.post([record("1", "ana", "why?", 0)])
+    with pytest.raises(UnbraidError, match="name is empty"):
+        inbox.forget("")
+    assert authors(inbox) == {"ana"}

@@ -334,3 +334,30 @@ def test_lines_that_are_dated_later_keep_their_day_across_midnight(inbox, save):
     assert inbox.add(dated).new == 0
     assert [message.time.day for message in inbox.messages()] == [5, 5, 6, 6, 6]
     assert next(inbox.messages()).closed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", [slice(2, 4), slice(0, 3), slice(3, 6)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_copy_without_its_header_joins_the_dated_log_in_any_order(inbox, save, part, step):
+    times = ("23:58", "23:59", "00:01", "22:00", "11:00", "11:01")
+    days = (5, 5, 6, 6, 7, 7)
+    lines = [f"[{at}] <ana> this is line {n}\n" for n, at in enumerate(times)]
+    header = f"--- Log opened Fri Mar 0{days[part.start]} 00:00:00 2026\n"
+    dated = header + "".join(lines[part]).replace(
+        "[11:00]", "--- Day changed Sat Mar 07 2026\n[11:00]"
+    )
+    files = [save("help.log", dated), save("pasted.log", "".join(lines))][::step]
+    for file in files:
+        inbox.add(file)
+    expected = [f"{day} {at}" for day, at in zip(days, times, strict=True)]
+    for messages in inbox.messages(), unbraid.read(files):
+        assert [f"{getattr(m.time, 'day', '?')} {m.time:%H:%M}" for m in messages] == expected
+
+
+def test_taking_back_an_edited_message_lets_its_first_wording_in_again(inbox, save):
+    records = [record(str(n), "ana", f"this is line {n}", n * 60) for n in range(7)]
+    old, new = table(records[:6]), table(records).replace("line 2", "line two")
+    for number in [inbox.add(save("chat.csv", text)).number for text in (old, new)]:
+        inbox.take_back(number)
+    assert inbox.add(save("chat.csv", old)).new == 6

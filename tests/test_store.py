@@ -367,6 +367,21 @@ def test_one_action_is_undone_and_redone_by_its_number(store, feed):
         store.undo(first.number)
 
 
+def test_an_action_is_redone_only_on_top_of_those_that_it_was_built_on(store, feed):
+    merged, done = store.merge("help", "d1", "w1"), store.mark_done("help", "w1")
+    store.undo(), store.undo()
+    with pytest.raises(UnbraidError, match=r'"merge".*Redo that first'):
+        store.redo(done.number)
+
+    cut = store.split("help", "w3")
+    store.undo(), store.redo(cut.number), store.undo()
+    store.redo(merged.number)
+    with pytest.raises(UnbraidError, match=r'"merge".*Undo that first'):
+        store.redo(cut.number)
+    store.redo(done.number)
+    assert (len(groups(store.messages())), state(store, "d2")) == (1, "done")
+
+
 class OneConversation(Method):
     """A model that takes everything for one conversation."""
 

@@ -70,6 +70,7 @@ def take_back(connection: Connection, number: int, placer: Placer) -> int:
     removed, emptied = 0, set()
     for table, added in imports.messages_in(connection, imports.withdraw(connection, number)):
         erasure.remove(table, added)
+        erasure.readmit_former_texts(table, added)
         removed += len(added)
         emptied.add(table.number)
         left = table.having("thread", {stored.message.thread for stored in added})

@@ -101,9 +101,7 @@ def _save_facts(touched: Touched, plan: Plan) -> None:
     for stored in (*plan.edits, *plan.shifted, *plan.inserted):
         position = position_of(stored)
         touched.note(stored.message.thread, min(position, plan.shifted.get(stored, position)))
-    # Leave a tombstone for the old text. With no source id, an older export would add it as new.
-    rewritten = [was for now, was in plan.edits.items() if was.text != now.message.text]
-    erasure.bury(table, [replace(message, id="") for message in rewritten if message.numbered])
+    erasure.bury_former_texts(table, plan.edits)
 
 
 def _disturbances(plan: Plan, old: list[Stored], placer: Placer) -> list[Stored]:

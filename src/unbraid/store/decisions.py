@@ -6,7 +6,7 @@ messages nor a better model can undo it.
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any
@@ -18,6 +18,9 @@ from unbraid.errors import UnbraidError
 from unbraid.store import channels, conversations
 from unbraid.store.conversations import Touched
 from unbraid.store.messages import ChannelTable, Hold, NotFound, Stored, newest_number
+
+# Stands for the message in the row of an undone action's snapshot that lists the actions under it.
+_BASIS = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,23 +155,32 @@ def reverse(connection: Connection, number: int, *, undo: bool, who: str | None 
         "SELECT number FROM actions WHERE batch = (SELECT batch FROM actions WHERE number = ?)",
         (number,),
     )
-    for each in sorted([each for (each,) in batch] or [number], reverse=undo):
-        _reverse(connection, each, undo=undo)
+    numbers = sorted([each for (each,) in batch] or [number], reverse=undo)
+    earlier = _in_force_before(connection, min(numbers))
+    for each in numbers:
+        _reverse(connection, each, earlier, undo=undo)
     return numbered(connection, number)
 
 
-def _reverse(connection: Connection, number: int, *, undo: bool) -> None:
+def _reverse(
+    connection: Connection, number: int, earlier: dict[int, list[int]], *, undo: bool
+) -> None:
     """Undo or redo one action by restoring its snapshot. Newer messages follow their parents."""
     query = "SELECT channel, snapshot FROM actions WHERE number = ?"
     channel, packed = connection.execute(query, (number,)).fetchone()
     saved = {message: rest for message, *rest in orjson.loads(packed)}
+    basis = saved.pop(_BASIS, None)
     table = channels.numbered(connection, channel)
     threads = {stored.message.thread for stored in table.having("number", saved)}
     members = sorted(table.having("thread", threads), key=position_of)
     _refuse_if_built_on(table, number, {stored.number for stored in members})
+    if basis is not None:
+        _refuse_if_basis_differs(connection, set(basis), _basis(earlier, saved))
+    # What redo restores includes the work of the earlier actions that are in force now.
+    more = [(_BASIS, *_basis(earlier, (stored.number for stored in members)))] if undo else []
     connection.execute(
         "UPDATE actions SET undone = ?, snapshot = ? WHERE number = ?",
-        (undo, _snapshot(members), number),
+        (undo, _snapshot(members, more), number),
     )
 
     ids = {stored.number: stored.message.id for stored in members}
@@ -242,13 +254,13 @@ def _begin(
     return number
 
 
-def _snapshot(members: list[Stored]) -> str:
+def _snapshot(members: list[Stored], more: Sequence[tuple[int, ...]] = ()) -> str:
     numbers: dict[str | None, int] = {stored.message.id: stored.number for stored in members}
     places = [
         (s.number, s.message.thread, numbers.get(s.message.parent), s.message.confidence, s.hold)
         for s in members
     ]
-    return orjson.dumps(places, default=tuple).decode()
+    return orjson.dumps([*places, *more], default=tuple).decode()
 
 
 def _refuse_if_built_on(table: ChannelTable, number: int, members: set[int]) -> None:
@@ -261,6 +273,33 @@ def _refuse_if_built_on(table: ChannelTable, number: int, members: set[int]) -> 
                 f'That conversation has been changed since ("{kind}" by {who or "someone"}). '
                 "Undo that first."
             )
+
+
+def _in_force_before(connection: Connection, number: int) -> dict[int, list[int]]:
+    """For each message, the earlier actions that hold it and are not undone."""
+    query = (
+        "SELECT number, snapshot FROM actions WHERE number < ?1 AND NOT undone AND channel IN "
+        "(SELECT channel FROM actions WHERE number = ?1 OR batch = ?1)"
+    )
+    earlier = defaultdict(list)
+    for action, packed in connection.execute(query, (number,)):
+        for message, *_ in orjson.loads(packed):
+            earlier[message].append(action)
+    return earlier
+
+
+def _basis(earlier: dict[int, list[int]], messages: Iterable[int]) -> set[int]:
+    return {action for message in messages for action in earlier.get(message, ())}
+
+
+def _refuse_if_basis_differs(connection: Connection, then: set[int], now: set[int]) -> None:
+    if then != now:
+        other = numbered(connection, max(now - then) if now - then else min(then - now))
+        raise UnbraidError(
+            f'An earlier change to that conversation ("{other.kind}" by {other.who or "someone"}) '
+            + ("has been undone. Redo" if other.undone else "has been done again. Undo")
+            + " that first."
+        )
 
 
 def _has_unseen(table: ChannelTable, members: list[Stored], seen: str | None) -> bool:

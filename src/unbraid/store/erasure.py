@@ -4,8 +4,8 @@ import datetime as dt
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 from zlib import crc32
 
@@ -17,6 +17,9 @@ from unbraid.store.channels import digest
 from unbraid.store.conversations import Touched
 from unbraid.store.decisions import regroup
 from unbraid.store.messages import ChannelTable, Stored, format_time, select_among
+
+# With a message's number, this is the id on the tombstone of its text before an edit.
+FORMER_TEXT = "before the edit of "
 
 
 def erase(table: ChannelTable, messages: Sequence[Stored], *, forgotten: bool) -> None:
@@ -50,6 +53,18 @@ def bury(table: ChannelTable, messages: Iterable[Message], *, forgotten: bool = 
             for m in messages
         ],
     )
+
+
+def bury_former_texts(table: ChannelTable, edits: Mapping[Stored, Message]) -> None:
+    """With no source id, an older export would add the text before an edit as a new message."""
+    rewritten = ((now, was) for now, was in edits.items() if was.text != now.message.text)
+    bury(table, (replace(was, id=_former_id(now)) for now, was in rewritten if was.numbered))
+
+
+def readmit_former_texts(table: ChannelTable, messages: Iterable[Stored]) -> None:
+    """Let any version of these messages be imported again."""
+    query = "DELETE FROM erased WHERE channel = ? AND id = ?"
+    table.connection.executemany(query, ((table.number, _former_id(each)) for each in messages))
 
 
 def bury_id(table: ChannelTable, id: str) -> None:
@@ -148,6 +163,7 @@ class _Person:
     ids: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)  # Those that nobody else has.
     aliases: set[str] = field(default_factory=set)
+    is_an_author: bool = True
 
 
 def forget(connection: Connection, authors: Iterable[str]) -> dict[str, list[Message]]:
@@ -164,6 +180,8 @@ def forget(connection: Connection, authors: Iterable[str]) -> dict[str, list[Mes
 
 
 def _identify(author: str, everyone: list[tuple[str, str, str | None, str]]) -> _Person:
+    if not author.strip():
+        raise UnbraidError("The name is empty, so nothing was erased.")
     rows = [row for row in everyone if row[2] == author]
     by_id = bool(rows)
     rows = rows or [row for row in everyone if row[1] == author]
@@ -185,6 +203,7 @@ def _identify(author: str, everyone: list[tuple[str, str, str | None, str]]) -> 
         if id in person.ids:
             person.aliases |= {name, *aliases.split("\n")} - others - {""}
     # Someone who only joined and left has events, though no messages.
+    person.is_an_author = bool(rows)
     person.names = person.names or (set() if by_id else {author})
     return person
 
@@ -195,31 +214,45 @@ def _forget(connection: Connection, person: _Person) -> list[Message]:
         rf"(?<![\w-])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w-])", re.IGNORECASE
     )
     selves = person.ids | person.names
-    remembered, erased, has_reacted = {f"person {who}" for who in selves}, [], False
-    for table in channels.select(connection):
-        numbers = [
-            number
-            for number, who, event in connection.execute(
-                "SELECT number, coalesce(person, author), iif(system, text, '') FROM messages "
-                "WHERE channel = ?",
-                (table.number,),
-            )
-            if who in selves or (event and names_them.search(event))
-        ]
-        theirs = table.having("number", numbers)
-        remembered |= {f"label {label}" for label in _relabel(table, theirs, names_them)}
-        has_reacted |= _remove_reactions(table, selves)
+    remembered = {f"person {who}" for who in selves}
+    tables = channels.select(connection)
+    numbers = [_numbers_of(table, person, names_them) for table in tables]
+    reacted = [_remove_reactions(table, selves) for table in tables]
+    query = "SELECT 1 FROM forgotten WHERE digest IN ({})"
+    is_present = any(numbers) or any(reacted)
+    # A mistyped name can be an ordinary word, which topics and notes must keep.
+    if not is_present and not any(select_among(connection, query, map(digest, remembered))):
+        return []
+    erased, labels = [], set()
+    for table, among in zip(tables, numbers, strict=True):
+        theirs = table.having("number", among)
+        labels |= {f"label {label}" for label in _relabel(table, theirs, names_them)}
         if theirs:
             erase(table, theirs, forgotten=True)
             erased += [stored.message for stored in theirs]
-    if erased or has_reacted:
-        marks.forget(connection, erased, names_them)
-        watching.forget(connection, names_them)
-        connection.executemany(
-            "REPLACE INTO forgotten VALUES (?, ?, ?)",
-            [(digest(each), clock.now(connection), time.time()) for each in remembered],
-        )
+    marks.forget(connection, erased, names_them)
+    watching.forget(connection, names_them)
+    connection.executemany(
+        "REPLACE INTO forgotten VALUES (?, ?, ?)",
+        [(digest(each), clock.now(connection), time.time()) for each in remembered | labels],
+    )
     return erased
+
+
+def _numbers_of(table: ChannelTable, person: _Person, names_them: re.Pattern[str]) -> list[int]:
+    """A person's messages, and the events that name them."""
+    query = (
+        "SELECT number, coalesce(person, author), iif(system, text, '') FROM messages "
+        "WHERE channel = ?"
+    )
+    selves = person.ids | person.names
+    if not person.is_an_author:  # Then "has joined #help" does not show that "help" is a person.
+        names_them = re.compile(f"(?<!#){names_them.pattern}", names_them.flags)
+    return [
+        number
+        for number, who, event in table.connection.execute(query, (table.number,))
+        if who in selves or (event and names_them.search(event))
+    ]
 
 
 def _relabel(table: ChannelTable, theirs: list[Stored], names_them: re.Pattern[str]) -> list[str]:
@@ -250,6 +283,8 @@ def _remove_reactions(table: ChannelTable, selves: Collection[str]) -> bool:
     found = False
     for who in selves:
         reacted = table.select("AND instr(reactions, json_quote(?))", who)
+        # The name of an emoji matches too.
+        reacted = [s for s in reacted if any(who in each.people for each in s.message.reactions)]
         for stored in reacted:
             stored.message.reactions = _without(stored.message.reactions, selves)
         table.save_facts(reacted)
@@ -262,6 +297,10 @@ def _without(reactions: tuple[Reaction, ...], people: Collection[str]) -> tuple[
         reaction._replace(people=tuple(who for who in reaction.people if who not in people))
         for reaction in reactions
     )
+
+
+def _former_id(stored: Stored) -> str:
+    return f"{FORMER_TEXT}{stored.number}"
 
 
 def _stand_in(label: str) -> str:

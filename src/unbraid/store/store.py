@@ -301,10 +301,11 @@ class Store(Searchable):
     def has_decisions(self) -> bool:
         """Whether a person has corrected, closed, noted, drafted or erased anything."""
         query = (
-            "SELECT 1 FROM actions WHERE NOT undone UNION ALL SELECT 1 FROM erased WHERE id != '' "
+            "SELECT 1 FROM actions WHERE NOT undone "
+            "UNION ALL SELECT 1 FROM erased WHERE instr(id, ?) != 1 "
             "UNION ALL SELECT 1 FROM drafts WHERE text != ''"
         )
-        return bool(self._query(f"{query} LIMIT 1"))
+        return bool(self._query(f"{query} LIMIT 1", erasure.FORMER_TEXT))
 
     def forget(self, *authors: str) -> dict[str, list[Message]]:
         """Erase people, leaving no trace on disk. Returns what each had written.
