@@ -27,6 +27,7 @@ from live_helpers import chat, record
 from unbraid.chat import ChannelInfo, Message, Person, Visibility, group_threads
 from unbraid.chat.changes import ChannelChanged, Deleted, Reacted
 from unbraid.inbox import Inbox
+from unbraid.live import Watch
 from unbraid.triage import rank
 
 CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
@@ -353,6 +354,17 @@ def test_a_copy_without_its_header_joins_the_dated_log_in_any_order(inbox, save,
     expected = [f"{day} {at}" for day, at in zip(days, times, strict=True)]
     for messages in inbox.messages(), unbraid.read(files):
         assert [f"{getattr(m.time, 'day', '?')} {m.time:%H:%M}" for m in messages] == expected
+
+
+@pytest.mark.slow
+def test_following_a_log_dates_the_copy_that_was_imported_without_its_header(inbox, save):
+    inbox.add(save("pasted.log", undated_irc(chat(6)[2:])))
+    log = save("help.log", "--- Log opened Thu Mar 05 09:00:00 2026\n" + undated_irc(chat(8)))
+    with Watch(log, inbox, once=True) as watch:
+        list(watch)
+    assert [(m.time, m.text) for m in inbox.messages()] == [
+        (m.time, m.text) for m in unbraid.read(log)
+    ]
 
 
 def test_taking_back_an_edited_message_lets_its_first_wording_in_again(inbox, save):

@@ -11,6 +11,7 @@ from live_helpers import eventually, running, stored, texts, wait_until
 from unbraid import UnbraidError
 from unbraid.inbox import replies
 from unbraid.inbox.replies import RepliesOff
+from unbraid.retrying import Transient
 
 STAND_INS = ("discord", "slack", "zulip", "telegram")
 ALL = (*STAND_INS, "matrix", "irc")
@@ -154,10 +155,29 @@ def test_kill_9_in_the_middle_of_a_reply_loses_and_repeats_nothing(community, fo
 def test_a_reply_that_died_before_it_left_is_posted_by_the_next_run(community, following, inbox):
     with following(community.address):
         channel, id = asked(community, inbox)
-    replies.enqueue(inbox.database, channel, id, ANSWER, key="k", who="", limit=2000)
-    replies.note_attempt(inbox.database, "k", time.time())
+    reply = replies.enqueue(inbox.database, channel, id, ANSWER, key="k", who="", limit=2000)
+    replies.note_attempt(inbox.database, reply, time.time())
     with following(community.address, allow_replies=True):
         eventually(inbox.replies, [])
+    assert community.replies() == [(ANSWER, id)]
+
+
+@on("slack")
+def test_a_reply_that_forget_holds_back_is_not_tried_again(
+    community, following, inbox, monkeypatch
+):
+    async def ask_for_a_pause(*_):
+        patch.undo()
+        inbox.forget("Quillon")
+        raise Transient("Slack asks for a pause", wait=0.01)
+
+    with following(community.address, allow_replies=True), monkeypatch.context() as patch:
+        channel, id = asked(community, inbox)
+        inbox.post([{"id": "1", "channel": "other", "author": "Quillon", "text": "hello"}])
+        patch.setattr("unbraid.live.slack.Slack.post", ask_for_a_pause)
+        assert inbox.send_reply(channel, id, "ask Quillon", key="a", wait=30).state != "sending"
+        # A channel's replies go one at a time, so the first has had its last try before this.
+        assert inbox.send_reply(channel, id, ANSWER, key="b", wait=30).state == "sent"
     assert community.replies() == [(ANSWER, id)]
 
 

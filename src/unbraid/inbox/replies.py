@@ -135,9 +135,11 @@ def discard(database: Database, key: str) -> None:
         connection.execute("DELETE FROM replies WHERE key = ? AND state != 'sent'", (key,))
 
 
-def note_attempt(database: Database, key: str, tried: float | None) -> None:
+def note_attempt(database: Database, reply: Reply, tried: float | None) -> bool:
+    """False if the reply has been held back, discarded or replaced since it was read."""
+    query = "UPDATE replies SET tried = ? WHERE key = ? AND time = ? AND state = 'sending'"
     with database.writing(durable=True) as connection:
-        connection.execute("UPDATE replies SET tried = ? WHERE key = ?", (tried, key))
+        return bool(connection.execute(query, (tried, reply.key, reply.time)).rowcount)
 
 
 def note_failure(database: Database, key: str, state: ReplyState, error: str) -> None:

@@ -32,6 +32,10 @@ _SECONDS_THAT_CLOCKS_DIFFER = 120
 _LIKENESS = 0.8
 
 
+class _Withdrawn(Exception):
+    """The reply is no longer to be posted."""
+
+
 class Sender:
     def __init__(self, service: Service, mirror: Mirror) -> None:
         self._service, self._mirror, self._database = service, mirror, mirror.database
@@ -104,6 +108,8 @@ class Sender:
                 raise UnbraidError("the message that it answers has been deleted")
             attempts = async_retrying(_RETRIES, longest_pause=_LONGEST_PAUSE)
             posted: Message = await attempts(self._attempt, reply, to)
+        except _Withdrawn:
+            return
         # A client that was closed under it raises RuntimeError.
         except (Unanswered, RuntimeError, *MISSHAPEN) as error:
             await asyncio.sleep(_SECONDS_FOR_AN_ECHO if self._service.has_history else 0)
@@ -123,14 +129,15 @@ class Sender:
     async def _attempt(self, reply: Reply, to: Message) -> Message:
         if not self._mirror.connected_at:
             raise Transient("the connection is lost")
-        await asyncio.to_thread(replies.note_attempt, self._database, reply.key, time.time())
+        if not await asyncio.to_thread(replies.note_attempt, self._database, reply, time.time()):
+            raise _Withdrawn
         try:
             return await self._service.post(to, reply.text, f"{reply.key} {reply.time}")
         except Unanswered as error:
             error.retries = 0
             raise
         except Transient:
-            await asyncio.to_thread(replies.note_attempt, self._database, reply.key, None)
+            await asyncio.to_thread(replies.note_attempt, self._database, reply, None)
             raise
 
 
