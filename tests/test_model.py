@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from operator import eq
 
 import pytest
 
@@ -122,12 +123,14 @@ def test_identity_follows_the_weights_and_the_settings(tmp_path):
 
 
 def test_two_people_with_one_name_are_two_people():
-    def confidences(authors, ids):
-        texts = ["my wifi drops after suspend", "how do I mount a disk?", "it is an intel card"]
-        rows = zip(texts, authors, ids, strict=True)
-        messages = [Message(text, name, person=Person(id)) for text, name, id in rows]
-        return [message.confidence for message in unbraid.stream(messages)]
+    said = list(unbraid.read(CHAT))
 
-    two_people = pytest.approx(confidences(["Sam", "Kim", "Sam"], "121"), abs=0.03)
-    assert confidences(["Sam"] * 3, "121") == two_people
-    assert confidences(["Sam"] * 3, "111") != two_people
+    def parents(author_of):
+        messages = [Message(m.text, time=m.time, **author_of(m.author)) for m in said]
+        return [message.parent for message in unbraid.stream(messages)]
+
+    def agreement(author_of):
+        return sum(map(eq, parents(author_of), parents(lambda name: {"author": f"Sam {name}"})))
+
+    with_ids = agreement(lambda name: {"author": "Sam", "person": Person(name)})
+    assert with_ids > 0.85 * len(said) > agreement(lambda name: {"author": "Sam"})

@@ -108,6 +108,33 @@ def test_a_bots_notices_about_one_item_are_one_conversation():
     assert groups(chat(*notices)) == [["0", "2", "5"], ["1", "4"], ["3"]]
 
 
+def test_a_long_feed_of_notices_is_split_by_item():
+    titles = [
+        "Login form rejects valid passwords",
+        "Export to PDF drops the last page",
+        "Calendar shows the wrong week number",
+        "Crash when the cache folder is missing",
+        "Add a dark theme to settings",
+    ]
+    items = random.Random(0).choices(range(len(titles)), k=40)
+    feed = chat(*(("tracker", f"New comment on #{700 + 31 * n}: {titles[n]}") for n in items))
+    by_item = [[str(at) for at, n in enumerate(items) if n == item] for item in set(items)]
+    # The first two notices may be joined, before anything shows which words are the template's.
+    assert sum(group in by_item for group in groups(feed)) >= 3
+
+
+def test_a_call_for_attention_goes_with_its_writers_unanswered_question():
+    later = {"time": START + HALF_AN_HOUR / 2}
+    messages = chat(
+        ("dee", "does anyone know why my nightly backup job is suddenly ten times slower?"),
+        ("ana", "my wifi dies after suspend, any ideas?"),
+        ("chen", "ana: turn off power saving"),
+        ("ana", "thanks, that fixed it"),
+        ("dee", "anyone? I have to leave soon", later),
+    )
+    assert groups(messages) == [["0", "4"], ["1", "2", "3"]]
+
+
 def test_a_newcomer_who_asks_what_was_answered_before_starts_a_conversation():
     messages = chat(
         ("ana", "my wifi dies after suspend, any ideas?"),

@@ -20,15 +20,12 @@ def choose_candidates(
     window, count = timeline.windows.parents, timeline.windows.candidates
     distance = np.arange(1, window + 1, dtype=np.int16)
 
-    # One transcript's rows are consecutive, and a slice of them copies nothing.
-    chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
-
     def window_of(values: Array) -> Array:
         """result[n, d - 1] is values[rows[n] - d]."""
         backwards = np.concatenate(
             [values[::-1], np.zeros(window)], dtype=np.int16, casting="unsafe"
         )
-        return sliding_window_view(backwards, window)[::-1][chosen]
+        return sliding_window_view(backwards, window)[::-1][timeline.scored_part]
 
     def own(people: Array) -> Array:
         return people[rows, None].astype(np.int16)

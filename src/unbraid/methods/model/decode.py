@@ -48,9 +48,7 @@ class Decoder:
         links = _Links(chances, doubtful)
         steps = np.where(doubtful, -1, distances[rows, best]).tolist()
         messages, start, link = stretch.messages, stretch.start, stretch.link
-        decided = []
         for index in stretch.undecided():
-            decided.append(index)
             if (step := steps[index - start]) < 0:
                 link(index, max(links.tally(stretch, index).values(), key=_chance)[1])
             else:
@@ -58,13 +56,17 @@ class Decoder:
 
         first = start - int(distances.max(initial=0))
         window = messages[max(first, 0) : stretch.stop]
-        threads = np.array([hash(message.thread) for message in window])
+        threads = np.fromiter(map(hash, [message.thread for message in window]), np.int64)
         rows += min(start, start - first)
         joined = threads[rows[:, None] - distances] == threads[rows, None]
         joined[:, 0] = ~joined[:, 1:].any(axis=1, where=probabilities[:, 1:] > 0)
         confidences = self._calibrated((probabilities * joined).sum(axis=1))
-        for index in decided:
-            messages[index].confidence = confidences[index - start]
+        new = slice(start, stretch.stop)
+        for message, anchor, confidence in zip(
+            messages[new], stretch.anchors[new], confidences, strict=True
+        ):
+            if anchor is None:
+                message.confidence = confidence
 
     def rank(self, stretch: Stretch, chances: Chances) -> Iterator[tuple[int, list[Option]]]:
         """Each undecided message's possible conversations, best first. Link it before the next."""

@@ -50,7 +50,7 @@ def make_inputs(
     links = timeline.links[timeline.scored]
     return Inputs(
         chat.wording.vectors() if chat.wording else word_hashes(timeline, chat.mentions),
-        messages.T[timeline.scored],
+        messages.T[timeline.scored_part],
         pairs.swapaxes(1, 2),
         distances,
         links * (links <= timeline.reach.clip(0, design.windows.parents)),

@@ -15,7 +15,7 @@ UNKNOWN = 0
 
 _SLOT_BITS = 21
 _PREFIXES = (8, 7, 6, 5, 4, 3)
-_WORDS_READ = 32
+WORDS_READ = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Lexicon:
         entries = np.append(entries, UNKNOWN)
         summary = np.empty((len(start), DIMENSIONS + 2 * MANNER), dtype=np.int16)
         # Longest first, so that each step adds the next word to one unbroken block of rows.
-        read = np.minimum(count, _WORDS_READ).astype(np.int8)
+        read = np.minimum(count, WORDS_READ).astype(np.int8)
         order = np.argsort(-read, kind="stable")
         starts, sums = start[order], np.zeros((len(start), DIMENSIONS), dtype=np.int16)
         for position, rows in enumerate(len(start) - np.bincount(read).cumsum()[:-1]):

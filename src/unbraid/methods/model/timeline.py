@@ -33,6 +33,11 @@ class Timeline:
         # The rows that the network gets, and how many of its rows precede each in its transcript.
         wanted = [np.arange(transcript.start, transcript.stop) for transcript in transcripts]
         self.scored = np.concatenate([part + at for part, at in zip(wanted, starts, strict=True)])
+        # One transcript's are consecutive, and a slice of them copies nothing.
+        first, last = self.scored[[0, -1]]
+        self.scored_part = (
+            slice(first, last + 1) if last - first < len(self.scored) else self.scored
+        )
         self.reach = np.concatenate([np.arange(len(part)) for part in wanted])
 
         texts = list(chain.from_iterable(t.texts for t in transcripts))

@@ -41,15 +41,21 @@ def person(message: Message) -> str:
 
 
 def pauses_of(messages: list[Message]) -> list[int]:
-    # Some logs give an action no time, so it borrows that of the message before.
-    stated = [None, *(message.time for message in messages)]
-    times = [time or before for before, time in pairwise(stated)]
+    times = [message.time for message in messages]
+    if not (all_timed := all(times)):
+        # Some logs give an action no time, so it borrows that of the message before.
+        times = [time or before for before, time in pairwise([None, *times])]
     try:  # Far quicker, but only where all are dates of one kind.
         gaps = list(map(dt.timedelta.total_seconds, map(sub, times, times[:1] + times[:-1])))
     except TypeError:
-        gaps = list(map(seconds_between, [None, *times], times))
+        # The messages of one minute mostly share one object.
+        pairs = pairwise([None, *times])
+        gaps = [0 if before is time else seconds_between(before, time) for before, time in pairs]
     pauses = np.clip(gaps, 0, _LONGEST_PAUSE).astype(np.int64)
-    return np.where([time is None for time in times], NO_TIME, pauses).tolist()
+    if not all_timed:
+        pauses[[time is None for time in times]] = NO_TIME
+    listed: list[int] = pauses.tolist()
+    return listed
 
 
 def transcribe(stretch: Stretch, windows: Windows) -> Transcript:

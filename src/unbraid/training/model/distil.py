@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,10 +40,15 @@ _SHORT_MESSAGE = 8
 _TEXTS_FOR_SUBJECTS, _TEXTS_FOR_MANNER = 24_000, 4000  # From each corpus.
 _RIDGE = 0.1
 _SUBJECT_SIZE, _MANNER_SIZE = 13, 32
-_STEP = 2  # Coarser numbers lose nothing that matters, and make the wheel smaller.
+_TRAIT_SIZE = 8  # A word's rank and length must be heard beside hundreds of other numbers.
 
 
-def distil(corpora: Sequence[Sequence[Line]]) -> Lexicon:
+class Distilled(NamedTuple):
+    lexicon: Lexicon
+    views: Array  # By entry: all that the multilingual encoder says of it, for tuning to draw on.
+
+
+def distil(corpora: Sequence[Sequence[Line]]) -> Distilled:
     """Its words are those of public vocabularies, and those that several people in the chat use."""
     random, encoder = Random(0), Encoder()
 
@@ -57,7 +63,7 @@ def distil(corpora: Sequence[Sequence[Line]]) -> Lexicon:
     fitted = dict(zip(english, subjects.fit_subjects(*embedded), strict=True))
     chat = sample(([line.unaddressed for line in lines] for lines in corpora), _TEXTS_FOR_MANNER)
     most = _WORDS_FOR_ANY_CHAT + _WORDS_FOR_EACH_LINE * sum(map(len, corpora))
-    return combine(fitted, *_embed_words(most), chat)
+    return _combine(fitted, *_embed_words(most), chat)
 
 
 def embed_words() -> tuple[list[str], Array]:
@@ -106,24 +112,31 @@ def _embed_words(most: int | None = None) -> tuple[list[str], Array, Array]:
     return list(tokens), meanings, np.array([table[word[1:-1]].sum(axis=0) for word in ids])
 
 
-def combine(
+def _combine(
     fitted: dict[str, Array], words: list[str], meanings: Array, pieces: Array, chat: Sequence[str]
-) -> Lexicon:
+) -> Distilled:
     """One lexicon of the `fitted` English subjects and the multilingual `words`."""
     manners = _manners(words, meanings, chat)
-    english = np.array(list(fitted.values()))
-    # A word that the multilingual encoder lacks has the manner of its beginning.
-    english_manners = manners.vectors[manners.look_up(tokenize(list(fitted)))[0]]
+    centred = (view - view.mean(axis=0, dtype=np.float32) for view in (meanings, pieces))
+    views = np.hstack([view / view.std() for view in centred])
+    english, english_words = np.array(list(fitted.values())), tokenize(list(fitted))
     _, sources = entries(tokenize(words))
-    others = _carried_over(fitted, words, [meanings, pieces])[sources]
+    others = _carried_over(fitted, words, views)[sources]
 
-    keys = np.concatenate([manners.keys[:1], _keys(tokenize(list(fitted))), manners.keys[1:]])
-    subject = np.vstack([np.zeros((1, SUBJECT)), english, others[1:]])
-    manner = np.vstack([np.zeros((1, MANNER)), english_manners, manners.vectors[1:]])
-    vectors = np.hstack([subject * _SUBJECT_SIZE / english.std(), manner])
-    vectors = ((vectors / _STEP).round() * _STEP).clip(-126, 126).astype(np.int8)
+    keys = np.concatenate([manners.keys[:1], _keys(english_words), manners.keys[1:]])
     kept = _with_a_slot(keys)
-    return Lexicon(keys[kept], vectors[kept])
+    subject = np.vstack([np.zeros((1, SUBJECT)), english, others[1:]])[kept]
+    # A word that the multilingual encoder lacks stands for its beginning.
+    known = np.concatenate([[0], manners.look_up(english_words)[0], np.arange(1, len(sources))])
+    known = known[kept]
+    vectors = np.hstack([subject * _SUBJECT_SIZE / english.std(), manners.vectors[known]])
+
+    rank = sources[known]
+    letters = np.array([min(len(word), 10) for word in words])[rank]
+    traits = np.log(rank + 50) / 4 - 2.4, letters / 5 - 1, (kept <= len(english)) / 2, 0.5
+    traits_of_words = np.stack(np.broadcast_arrays(*traits), axis=1) * _TRAIT_SIZE
+    views = np.hstack([views.astype(np.float16)[rank], traits_of_words], dtype=np.float16)
+    return Distilled(Lexicon(keys[kept], vectors), views * (known > 0)[:, None])
 
 
 def _manners(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon:
@@ -142,10 +155,8 @@ def _manners(words: list[str], meanings: Array, texts: Sequence[str]) -> Lexicon
     return Lexicon(keys, manner * _MANNER_SIZE / manner[said].std())
 
 
-def _carried_over(fitted: dict[str, Array], words: list[str], views: list[Array]) -> Array:
+def _carried_over(fitted: dict[str, Array], words: list[str], inputs: Array) -> Array:
     """Each word's subject, by a regression from its multilingual vectors on the English words."""
-    centred = (view - view.mean(axis=0, dtype=np.float32) for view in views)
-    inputs = np.hstack([view / view.std() for view in centred])
     rows = [row for row, word in enumerate(words) if word in fitted]
     known, targets = inputs[rows], np.array([fitted[words[row]] for row in rows])
     lengths = np.linalg.norm(targets, axis=1, keepdims=True)

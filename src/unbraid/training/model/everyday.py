@@ -13,28 +13,22 @@ from unbraid.training.model.lines import Line
 
 _CLAUSE_END = re.compile(r"(?<=[.,!?]) |(?<=[。、，！？])(?=.)")
 
+_REARRANGED = 0.55
+
 _Timed = list[tuple[float, Line]]
 
 
 def everyday(lines: list[Line], others: list[list[Line]], random: Random) -> Scene:
     """A chat with its conversations re-timed or rearranged, perhaps after others as its history."""
     timed: _Timed = [(line.clock or 0, line) for line in lines]
-    if random.random() < 0.5:
-        timed = _thinned(timed, random)
-    chance = random.random()
-    if chance < 0.3:
-        timed = _spread_out(timed, random)
-    elif chance < 0.55:
-        timed = _reordered(timed, random)
-    if random.random() < 0.3:
-        timed = _in_bursts(timed, random)
-    if random.random() < 0.2:
-        timed = _recast(timed, random)
+    is_rearranged = random.random() < _REARRANGED
+    if is_rearranged:
+        timed = _rearranged(timed, random)
     if random.random() < 0.4:
         timed = _after(others, timed, random)
 
     scene = as_written([line for _, line in timed])
-    stretch, noise = random.lognormvariate(0, 0.6), random.uniform(0, 0.9)
+    stretch, noise = random.lognormvariate(0, 0.6), random.uniform(0, 0.9 if is_rearranged else 0.4)
     pauses = (
         (later - earlier or random.uniform(2, 40)) * stretch * random.lognormvariate(0, noise)
         for (earlier, _), (later, _) in pairwise(timed)
@@ -48,6 +42,19 @@ def everyday(lines: list[Line], others: list[list[Line]], random: Random) -> Sce
         scene.linked = [row for row in range(len(timed)) if random.random() < share]
     scene.foreign = random.random() < 0.12
     return scene
+
+
+def _rearranged(timed: _Timed, random: Random) -> _Timed:
+    if random.random() < 0.5:
+        timed = _thinned(timed, random)
+    chance = random.random()
+    if chance < 0.35:
+        timed = _spread_out(timed, random)
+    elif chance < 0.6:
+        timed = _reordered(timed, random)
+    if random.random() < 0.35:
+        timed = _in_bursts(timed, random)
+    return _recast(timed, random) if random.random() < 0.2 else timed
 
 
 def _thinned(timed: _Timed, random: Random) -> _Timed:

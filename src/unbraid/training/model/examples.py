@@ -2,7 +2,8 @@
 
 import string
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from random import Random
 
@@ -37,13 +38,33 @@ class Example:
     noise: Array
 
 
+@dataclass(slots=True)
+class _Rows:
+    """The scenes of a batch so far."""
+
+    transcripts: list[Transcript] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    noise: list[float] = field(default_factory=list)
+
+    def add(self, scene: Scene, transcript: Transcript) -> None:
+        room = _ROWS_IN_A_BATCH - len(self.lines)
+        transcript.stop = min(transcript.stop, transcript.start + room)
+        self.transcripts.append(transcript)
+        self.lines += scene.lines[transcript.start : transcript.stop]
+        self.noise += [scene.noise] * (transcript.stop - transcript.start)
+
+
 class Examples:
     """An endless, seeded supply of batches."""
 
-    def __init__(self, scenes: Scenes, design: Design, lexicon: Lexicon, seed: int) -> None:
-        self._scenes, self._design, self._lexicon = scenes, design, lexicon
+    def __init__(
+        self, scenes: Scenes, design: Design, lexicons: Sequence[Lexicon], seed: int
+    ) -> None:
+        """`lexicons` has one for each fold of the chat, or one for all."""
+        self._scenes, self._design, self._lexicons = scenes, design, lexicons
         self._random = Random(seed)
         self._kept: deque[Example] = deque(maxlen=_BATCHES_KEPT)
+        self._unfinished = [_Rows() for _ in lexicons]
 
     def batch(self) -> Example:
         if len(self._kept) == _BATCHES_KEPT and self._random.randrange(_USES):
@@ -52,19 +73,17 @@ class Examples:
         return self._kept[-1]
 
     def new_batch(self) -> Example:
-        transcripts: list[Transcript] = []
-        lines: list[Line] = []
-        noise: list[float] = []
-        while (room := _ROWS_IN_A_BATCH - len(lines)) > 0:
+        while True:
             scene = next(self._scenes)
-            transcript = self._transcript(scene)
-            transcript.stop = min(transcript.stop, transcript.start + room)
-            transcripts.append(transcript)
-            lines += scene.lines[transcript.start : transcript.stop]
-            noise += [scene.noise] * (transcript.stop - transcript.start)
-        inputs = make_inputs(transcripts, self._design, self._lexicon)
-        inputs = inputs._replace(pairs=inputs.pairs.copy())  # In order once, not at each use.
-        return _with_targets(inputs, lines, np.array(noise, dtype=np.float32))
+            fold = next(line.fold for line in scene.lines if line.taught) % len(self._lexicons)
+            rows = self._unfinished[fold]
+            rows.add(scene, self._transcript(scene))
+            if len(rows.lines) == _ROWS_IN_A_BATCH:
+                break
+        self._unfinished[fold] = _Rows()
+        inputs = make_inputs(rows.transcripts, self._design, self._lexicons[fold])
+        inputs = Inputs(*map(np.ascontiguousarray, inputs))  # Once, and not at each use.
+        return _with_targets(inputs, rows.lines, np.array(rows.noise, dtype=np.float32))
 
     def _transcript(self, scene: Scene) -> Transcript:
         windows, texts, authors = self._design.windows, scene.texts, scene.authors

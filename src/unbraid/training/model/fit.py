@@ -12,7 +12,6 @@ from unbraid.training.model.muon import Muon
 from unbraid.training.model.network import IMPOSSIBLE, Network, Scores
 
 _WARM_UP = 0.03
-_DECAY = 0.1
 _FIRST_ROUND_WEIGHT = 0.5
 _PARENT_WEIGHT = 0.5
 _REPLY_WEIGHT = 1.5
@@ -24,6 +23,7 @@ def fit(
     next_batch: Callable[[], Example],
     steps: int,
     rate: float,
+    decay: float,
     progress: Callable[[range], Iterable[int]] = iter,
     *,
     adapting: bool = False,
@@ -31,7 +31,7 @@ def fit(
     """When `adapting`, messages without a label are held to what the network said before."""
     before = copy.deepcopy(network).eval().requires_grad_(False) if adapting else None
     weights = list(network.parameters())
-    muon = Muon(filter(_is_matrix, weights), _DECAY)
+    muon = Muon(filter(_is_matrix, weights), decay)
     rest = [weight for weight in weights if not _is_matrix(weight)]
     adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
     network.train()

@@ -20,6 +20,19 @@ def earliest_ancestors(parent: Tensor, candidates: Tensor, rows: Tensor, window:
     return top
 
 
+def subjects_so_far(subjects: Tensor, parent: Tensor, share: Tensor, reach: int) -> Tensor:
+    """Each row's subject, plus those of up to seven ancestors. `share` fades each step.
+
+    It follows no link from a row that is more than `reach` back, so the window stays bounded.
+    """
+    rows = torch.arange(parent.shape[0])
+    for _ in range(3):
+        subjects = subjects + share[:, None] * subjects.index_select(0, parent)
+        share, parent = share * share.gather(0, parent), parent.gather(0, parent)
+        share = share * (rows - parent <= reach // 2)
+    return subjects
+
+
 class Witnesses:
     """How far the next messages tie a row to its candidates, or set the two apart.
 
@@ -38,11 +51,18 @@ class Witnesses:
     def testimony(self, rows: Tensor, distances: Tensor) -> Tensor:
         """By row and distance. Each row's first distance must be 0, for itself."""
         steps = torch.arange(1, self._count + 1) * (self._width + 1)
-        # By row, distance and witness: where that witness's view lies in a flat table.
-        cells = ((rows[:, None] * self._width + distances)[:, :, None] + steps).flatten()
-        shape = -1, distances.shape[1], self._count
+        # By witness, distance and row: where that witness's view lies in a flat table.
+        cells = (steps[:, None, None] + (rows * self._width + distances.T)).flatten()
+        shape = self._count, distances.shape[1], -1
         kin, reply = (table.gather(0, cells).view(shape) for table in self._tables)
-        near, apart = kin.relu(), (-kin).relu()
-        own = torch.stack([near[:, 0], reply[:, 0], apart[:, 0]], dim=2)
-        counts = [near @ own, apart @ own[:, :, :2], reply.sum(dim=2, keepdim=True)]
-        return (torch.cat(counts, dim=2) + 1).log()
+        near = kin.relu()
+        apart = near - kin
+        own = near[:, :1], reply[:, :1], apart[:, :1]
+        votes = [*(near * view for view in own), *(apart * view for view in own[:2]), reply]
+        return (torch.stack([vote.sum(dim=0) for vote in votes]) + 1).log().permute(2, 1, 0)
+
+    def replies(self, rows: Tensor) -> Tensor:
+        """By row: the chance that each of the next messages answers it."""
+        steps = torch.arange(1, self._count + 1) * (self._width + 1)
+        cells = (rows[:, None] * self._width + steps).flatten()
+        return self._tables[1].gather(0, cells).view(-1, self._count)

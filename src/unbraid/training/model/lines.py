@@ -1,12 +1,17 @@
 """Labelled logs in the form that training cuts up and varies."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from statistics import median
 
 from unbraid.evaluation.corpus import LabelledLog
 from unbraid.methods.model.transcript import NO_TIME, excerpt, pauses_of, person
 
+FOLDS = 4
+_LINES_IN_A_FOLD = 2048  # In a row, so that a scene seldom spans two.
+_SHORT_CHAT = 128
 _WORD = re.compile(r"@?([^\s@:,;>.!?()]+)[:,;>]*\s*")
 
 
@@ -26,6 +31,11 @@ class Line:
     @property
     def starts(self) -> bool:
         return self.key == self.thread
+
+    @property
+    def fold(self) -> int:
+        """Its part of the chat, for cross-fitting."""
+        return self.key // _LINES_IN_A_FOLD % FOLDS
 
     def as_context(self, author: str | None = None) -> "Line":
         text, unaddressed, author = self.text, self.unaddressed, author or self.author
@@ -64,6 +74,12 @@ def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
         )
         for (index, message), clock in zip(kept.items(), clocks, strict=True)
     ]
+
+
+def are_short(logs: Sequence[list[Line]]) -> bool:
+    """Whether these are short chats that are labelled throughout, as everyday ones are."""
+    is_short = median(map(len, logs)) < _SHORT_CHAT
+    return is_short and all(line.taught for log in logs for line in log)
 
 
 def _without_names(text: str, names: set[str]) -> str:

@@ -9,18 +9,24 @@ from torch.nn import functional
 from unbraid.methods.model.design import Design
 from unbraid.methods.model.lexicon import MANNER, SUBJECT
 from unbraid.methods.model.pair_features import PAIR_SCALE
-from unbraid.training.model.grouping import TESTIMONY_FEATURES, Witnesses, earliest_ancestors
+from unbraid.training.model.grouping import (
+    TESTIMONY_FEATURES,
+    Witnesses,
+    earliest_ancestors,
+    subjects_so_far,
+)
 
 IMPOSSIBLE = -1e4
 
-# Widths. A layer over slots costs twelve or six times one over rows, so the first round is narrow.
-ROW, PAIR, HIDDEN, GROUPED, LAST, BRIEF = 64, 64, 40, 96, 48, 16
-FINALISTS = 5  # The candidates that the second round scores.
-SURE = 0.995  # Skipping the second round above this costs next to nothing on the dev sets.
+# Widths. A layer over slots costs twelve or five times one over rows, so those are narrow.
+READ, ROW, PAIR, HIDDEN, GROUPED, LAST, BRIEF = 96, 64, 64, 40, 64, 32, 16
+FINALISTS = 4  # The candidates that the second round scores.
+SURE = 0.98  # Skipping the second round above this costs next to nothing on the dev sets.
 FIRST_ROUND_SHARE = 0.3  # Of the final probabilities.
 _NEIGHBOURS = (-2, -1, 1, 2, 3)
 _VECTOR_SCALE = 1 / 128
 _NEARLY_EMPTY = 0.3
+_FADING = 0.9  # How much of its parent's subject a reply inherits.
 _JITTER = 0.08  # The noise on features, as a share of that on words.
 
 
@@ -68,7 +74,7 @@ class Network(nn.Module):
         super().__init__()
         self.design = design
         self.message = nn.Sequential(
-            _layer(len(design.message_features) + 3 * MANNER + 1, GROUPED), _layer(GROUPED, ROW)
+            _layer(len(design.message_features) + 3 * MANNER + 1, READ), _layer(READ, ROW)
         )
         self.pair = nn.Linear(len(design.pair_features) + 1, PAIR, bias=False)
         self.as_reply = nn.Linear(ROW, PAIR)
@@ -83,7 +89,7 @@ class Network(nn.Module):
         self.own_key = nn.Linear(ROW, BRIEF)
         self.parent_key = nn.Linear(ROW, BRIEF)
         self.opening_key = nn.Linear(ROW, BRIEF // 2)
-        inputs = 2 * HIDDEN + 2 * BRIEF + BRIEF // 2 + TESTIMONY_FEATURES + 8
+        inputs = 2 * HIDDEN + 2 * BRIEF + BRIEF // 2 + TESTIMONY_FEATURES + 11
         self.grouped = nn.Linear(inputs, GROUPED, bias=False)
         self.second = _layer(GROUPED, LAST)
         self.second_score = nn.Linear(LAST, 1)
@@ -138,11 +144,13 @@ class Network(nn.Module):
     def _first_round(
         self, message: Tensor, subject: Tensor, pairs: Tensor, distances: Tensor
     ) -> _FirstRound:
-        slots, (parents, real, usable) = distances.shape[1], _slots(distances)
-        likeness = (subject[:, None] @ _rows_of(subject, parents).mT)[:, 0] * real * PAIR_SCALE
-        planes = torch.cat([pairs.flatten(1).float(), likeness.view(1, -1)])
+        slots, (parents, _, usable) = distances.shape[1], _slots(distances)
+        likeness = (subject[:, None] @ _rows_of(subject, parents).mT)[:, 0]
+        # The features are turned over as bytes, which is quicker than as floats.
+        plane = ((likeness + 1) * PAIR_SCALE).clamp(0, 255).to(torch.uint8)
+        features = torch.cat([pairs.flatten(1), plane.view(1, -1)]).T.contiguous().float()
         sides = _rows_of(self.as_parent(message), parents) + self.as_reply(message)[:, None]
-        pair = torch.addmm(sides.view(-1, PAIR), planes.T, self.pair.weight.T / PAIR_SCALE)
+        pair = torch.addmm(sides.view(-1, PAIR), features, self.pair.weight.T / PAIR_SCALE)
         hidden = self.first(pair.relu_())
         logits, kinship = self.first_scores(hidden).view(-1, slots, 2).unbind(dim=2)
         logits = logits + (1 - usable) * IMPOSSIBLE
@@ -196,10 +204,10 @@ class Network(nn.Module):
         key = _rows_of(self.parent_key(state), parent)
         since = ((rows[:, None] - opening).float() + 1).log() / 4
         whole = (of_finalists(roots) == opening).float()
-        likeness = (chosen(first.subject)[:, None] @ _rows_of(first.subject, opening).mT)[:, 0]
+        likenesses = self._likenesses(first.subject, every, witnesses, rows, parent, opening)
         newer = (distances.float()[:, None] < of_finalists(distances).float()[:, :, None]).float()
         numbers = [of_finalists(chances), (newer * together).amax(dim=2)]
-        numbers += [value * is_real for value in (since, whole, likeness)]
+        numbers += [value * is_real for value in (since, whole, *likenesses)]
         parts = [
             _rows_of(first.hidden.flatten(0, 1), rows[:, None] * distances.shape[1] + finalists),
             (together * (0.15 + chances / 2)[:, None]) @ hidden,
@@ -213,6 +221,41 @@ class Network(nn.Module):
         grouped = self.grouped(torch.cat(parts, dim=2)) + self.own_term(own)[:, None]
         logits = self.second_score(self.second(grouped.relu_().flatten(0, 1)))
         return logits.view(-1, FINALISTS + 1) + (1 - of_finalists(usable)) * IMPOSSIBLE, finalists
+
+    def _likenesses(
+        self,
+        subjects: Tensor,
+        every: _Grouping,
+        witnesses: Witnesses,
+        rows: Tensor,
+        parent: Tensor,
+        opening: Tensor,
+    ) -> list[Tensor]:
+        """Of each candidate with its ancestors, and of its conversation's opening, to the message.
+
+        A short message says little, so it is also compared together with the replies to it.
+        """
+        windows, count = self.design.windows, subjects.shape[0]
+        with torch.no_grad():
+            best = (every.chances * every.real).argmax(dim=1, keepdim=True)
+            share, reach = _FADING * (1 - every.chances[:, 0]), windows.parents // 2
+            so_far = subjects_so_far(subjects, every.parents.gather(1, best)[:, 0], share, reach)
+            # A far candidate's ancestors could lie outside the window, so it stands alone.
+            is_far = rows[:, None] - parent > windows.parents - reach
+            either = _shortened(torch.cat([so_far, subjects], dim=1).view(-1, SUBJECT))
+            candidates = _rows_of(either, 2 * parent + is_far)
+
+            later = (rows[:, None] + torch.arange(1, windows.witnesses + 1)).clamp(max=count - 1)
+            own = subjects.index_select(0, rows)
+            replies = (witnesses.replies(rows)[:, None] @ _rows_of(subjects, later))[:, 0]
+            ours = torch.stack([own, _shortened(own + replies)], dim=2)
+            products = torch.cat([candidates, _rows_of(subjects, opening)], dim=1) @ ours
+        return [part for half in products.chunk(2, dim=1) for part in half.unbind(dim=2)]
+
+
+def _shortened(subjects: Tensor) -> Tensor:
+    shortened: Tensor = subjects * (2 / (subjects.norm(dim=1, keepdim=True) + 1))
+    return shortened
 
 
 def _slots(distances: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -17,6 +17,7 @@ from unbraid.training.model.fit import fit
 from unbraid.training.model.lines import Line, lines_of
 from unbraid.training.model.network import Network
 from unbraid.training.model.scenes import scenes_of
+from unbraid.training.model.tuning import tune
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ Corpus = Sequence[LabelledLog]
 @dataclass(frozen=True)
 class _Schedule:
     rate: float
+    decay: float  # Of the weights. Without much, a long run gets worse on chat that it never saw.
     variety: float  # The share of examples that are varied.
     labels_per_step: int
     most_steps: int
@@ -36,8 +38,8 @@ class _Schedule:
 
 
 _FEWEST_STEPS = 50
-_FROM_NOTHING = _Schedule(rate=4e-3, variety=0.88, labels_per_step=5, most_steps=6000)
-_ADAPTING = _Schedule(rate=1e-3, variety=0.3, labels_per_step=10, most_steps=1500)
+_FROM_NOTHING = _Schedule(rate=5e-3, decay=0.25, variety=0.88, labels_per_step=5, most_steps=6000)
+_ADAPTING = _Schedule(rate=1e-3, decay=0.1, variety=0.3, labels_per_step=10, most_steps=1500)
 
 
 def learn(
@@ -58,17 +60,21 @@ def learn(
     torch.manual_seed(seed)
     source = _trainable(start)
     network, lexicon = from_file(source), source.lexicon
-    assert network is not None and lexicon is not None
+    assert lexicon is not None
+    by_fold = [lexicon]
     if new_words:
-        lexicon = distil([[line for log in corpus for line in log] for corpus in lines])
+        words = distil([[line for log in corpus for line in log] for corpus in lines])
+        lexicon, by_fold = tune(words, lines)
     if not start:
-        # Again, so that the same word vectors give the same weights, distilled now or bundled.
+        # Again, so that the first weights do not depend on how the words were made.
         torch.manual_seed(seed)
         network = Network(full_design(lexicon))
+    assert network is not None
     scenes = scenes_of(lines, network.design.windows, seed, schedule.variety)
-    examples = Examples(scenes, network.design, lexicon, seed)
+    examples = Examples(scenes, network.design, by_fold, seed)
     logger.info("Training for %d steps.", steps)
-    fit(network, examples.batch, steps, schedule.rate, progress, adapting=start is not None)
+    pace = steps, schedule.rate, schedule.decay
+    fit(network, examples.batch, *pace, progress, adapting=start is not None)
     file = to_file(network, lexicon)
     return replace(file, slope=source.slope, offset=source.offset) if start else file
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from random import Random
-from statistics import median
 
 from unbraid.errors import UnbraidError
 from unbraid.methods.model.design import Windows
@@ -17,27 +16,36 @@ from unbraid.training.model.augment import (
     with_some_links,
 )
 from unbraid.training.model.everyday import everyday
-from unbraid.training.model.insertions import asked_again, greetings, inserted, notices
-from unbraid.training.model.lines import Line
+from unbraid.training.model.insertions import (
+    asked_again,
+    feed,
+    greetings,
+    inserted,
+    notices,
+    reminders,
+)
+from unbraid.training.model.lines import Line, are_short
 
 NETWORK_CONTEXT = 24  # Less than in use, since few parents are further back.
 _ROWS_IN_A_SCENE = 256
 _SLOW_SECONDS = 60  # A corpus is slow if its mean pause is longer.
-_SHORT_CHATS_IN_A_DRAW, _SHORT_CHATS_WEIGHT = 5, 1.5
-_GLIMPSES_IN_A_DRAW = 10
-_FAST_WEIGHT = 1.65  # Tangled chat has the most to teach.
-_NOISE, _NOISE_OF_SHORT_CHATS = 0.4, 1.5
+_SHORT_CHATS_IN_A_DRAW, _SHORT_CHATS_WEIGHT = 5, 1.1
+_GLIMPSES_IN_A_DRAW, _FEEDS_IN_A_DRAW = 10, 5
+_FAST_WEIGHT = 1.9  # Tangled chat has the most to teach.
+_LINKS_WEIGHT = 1.3  # Few of its messages have a label.
+_NOISE, _NOISE_OF_SHORT_CHATS = 0.4, 0.8
 # How often each kind of varied scene comes.
 _FAST_KINDS = {
     "notices": 5,
+    "feeds": 5,
     "scripts": 6,
     "unhurried": 4,
     "glimpses": 14,
     "written": 15,
     "varied": 70,
 }
-_SLOW_KINDS = {"notices": 4, "scripts": 5, "glimpses": 5, "rebraided": 30, "varied": 60}
-_ASKED_AGAIN, _GREETED = 0.15, 0.04
+_SLOW_KINDS = {"notices": 4, "feeds": 4, "scripts": 5, "glimpses": 5, "rebraided": 30, "varied": 60}
+_INSERTIONS = {asked_again: 0.15, greetings: 0.04, reminders: 0.12}  # The chance of each.
 
 Scenes = Iterator[Scene]
 
@@ -86,11 +94,13 @@ class _Source:
         self._places = [(log, row) for log in logs for row, line in enumerate(log) if line.taught]
         count = sum(map(len, logs))
         self._slow = sum(log[-1].clock or 0 for log in logs) > _SLOW_SECONDS * count
-        self._short = len(self._places) == count and median(map(len, logs)) < _ROWS_IN_A_SCENE / 2
+        self._short = are_short(logs)
         # By size alone the largest corpus would set every habit, and many logs teach more than one.
         self.weight = len(self._places) ** 0.4 * len(logs) ** 0.2
         self.noise = _NOISE
-        if not self._slow and whole:
+        if not whole:
+            self.weight *= _LINKS_WEIGHT
+        elif not self._slow:
             self.weight *= _FAST_WEIGHT
         if self._short:
             self.weight *= _SHORT_CHATS_WEIGHT
@@ -117,6 +127,8 @@ class _Source:
                 inserted(asked_again, scene, other, random) if random.random() < 0.2 else scene
                 for scene in scenes
             ]
+        if kind == "feeds":
+            return [feed(other, random) for _ in range(_FEEDS_IN_A_DRAW)]
         if kind == "written":
             return [as_written(self.cut())]
         if kind == "rebraided":
@@ -126,9 +138,8 @@ class _Source:
         else:
             scene = varied(self.cut(), other, random)
         if kind == "notices":
-            # Some channels hold nothing but a feed.
-            return [inserted(notices, scene, other, random, alone=random.random() < 0.4)]
-        for insertion, chance in (asked_again, _ASKED_AGAIN), (greetings, _GREETED):
+            return [inserted(notices, scene, other, random)]
+        for insertion, chance in _INSERTIONS.items():
             if random.random() < chance:
                 return [inserted(insertion, scene, other, random)]
         return [scene]
