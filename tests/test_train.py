@@ -159,9 +159,23 @@ def test_too_few_labels_are_refused_and_nothing_is_written(tmp_path):
 def test_a_store_with_only_done_marks_adapts_triage_and_keeps_the_splitter(tmp_path):
     from unbraid.triage.model.file import holds_a_model
 
+    questions = [
+        "how do I mount a usb disk?",
+        "is the billing app up?",
+        "anyone know a good dentist?",
+        "why does my build fail on windows?",
+        "can I export to PDF?",
+        "who has the key to the hall?",
+        "where is the config file?",
+        "does it run on a raspberry pi?",
+        "when is the next release?",
+        "my wifi drops, any ideas?",
+        "which port does the proxy use?",
+        "how can I change my password?",
+    ]
     rows = [
-        {"id": n, "author": f"user{n}", "text": f"is app{n} up?", "time": 1.7e9 + 900_000 * n}
-        for n in range(20)
+        {"id": n, "author": f"user{n}", "text": text, "time": 1.7e9 + 900_000 * n}
+        for n, text in enumerate(questions)
     ]
     with Store(tmp_path / "chat.db") as store:
         Feed(store).load(unbraid.read([row | {"channel": "ops"} for row in rows]))
