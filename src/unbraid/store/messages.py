@@ -4,13 +4,14 @@ import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import orjson
 
 from unbraid.chat import ChannelInfo, Message, Person, Reaction, Time
+from unbraid.chat.batching import blocks
 from unbraid.chat.timeline import Entry, Position
 from unbraid.errors import UnbraidError
 
@@ -161,8 +162,7 @@ def insert_rows(connection: Connection, statement: str, rows: Iterable[Sequence[
 
     On a table with triggers SQLite starts a journal for each statement, which costs two rows' work.
     """
-    remaining = iter(rows)
-    while block := list(islice(remaining, _ROWS_IN_AN_INSERT)):
+    for block in blocks(rows, _ROWS_IN_AN_INSERT):
         marks = f"({','.join('?' * len(block[0]))})"
         if len(block) == _ROWS_IN_AN_INSERT:
             whole = statement.format(f"VALUES {','.join([marks] * len(block))}")
