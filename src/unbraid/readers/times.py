@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from unbraid.chat import Time
@@ -135,7 +136,8 @@ def parse_times_quickly(cells: Sequence[Any]) -> list[Any] | None:
             return [_SPREADSHEET_EPOCH + dt.timedelta(0, round(days * 86400)) for days in numbers]
         for unit in 1, 1000:
             if 1e8 * unit <= least <= most < 1e10 * unit:
-                return [dt.datetime.fromtimestamp(number / unit, dt.UTC) for number in numbers]
+                seconds = [number / unit for number in numbers]
+                return list(map(dt.datetime.fromtimestamp, seconds, repeat(dt.UTC)))
     return None
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import orjson
 
 from unbraid.chat import Message
-from unbraid.chat.batching import blocks
 from unbraid.text.safe import printable_json
 from unbraid.writers.layout import Layout
+
+_BYTES_IN_A_PIECE = 1 << 16
 
 
 def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
@@ -18,12 +19,18 @@ def render(messages: Iterable[Message], layout: Layout) -> Iterator[bytes]:
 
 def json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     """Rows as JSON Lines, many to a piece."""
-    for block in blocks(rows):
+    lines = bytearray()
+    for row in rows:
+        # Each row is encoded while it is still in the processor's cache.
         try:
-            lines = b"\n".join(map(orjson.dumps, block))
+            lines += orjson.dumps(row, None, orjson.OPT_APPEND_NEWLINE)
         except orjson.JSONEncodeError:
-            lines = b"\n".join(map(json_line, block))
-        yield printable_json(lines) + b"\n"
+            lines += json_line(row) + b"\n"
+        if len(lines) > _BYTES_IN_A_PIECE:
+            yield printable_json(bytes(lines))
+            lines.clear()
+    if lines:
+        yield printable_json(bytes(lines))
 
 
 def json_line(value: Any) -> bytes:

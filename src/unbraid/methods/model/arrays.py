@@ -43,6 +43,12 @@ def nearness(distances: Array, known: Array) -> Array:
     return known / np.sqrt(np.abs(distances).astype(np.float32).clip(1))
 
 
+def ranks(ordered: Array, queries: Array) -> Array:
+    """`ordered.searchsorted(queries)` for queries in order. A stable sort merges the two runs."""
+    merged = np.concatenate([queries, ordered]).argsort(kind="stable")
+    return np.flatnonzero(merged < len(queries)) - np.arange(len(queries))
+
+
 class Events:
     """Things that happened at rows, by key. Keys have at most 38 bits."""
 
@@ -53,13 +59,15 @@ class Events:
         np.bitwise_or(keys << _ROW_BITS, rows, out=events[1:-1])
         events.sort()
 
-    def around(self, keys: Array, rows: Array, floor: Array, ceiling: Array) -> tuple[Array, Array]:
+    def around(
+        self, keys: Array, rows: Array, floor: Array, ceiling: Array, order: Array | None = None
+    ) -> tuple[Array, Array]:
         """The row of each key's last event before `rows` and its first after, or NOWHERE.
 
-        Only rows from `floor` to `ceiling` count.
+        Only rows from `floor` to `ceiling` count. `order` sorts by key and row, if that is known.
         """
         base = keys << _ROW_BITS
-        at = self._search(base + rows)
+        at = self._search(base + rows, order)
         before = self._sorted[at - 1] - base
         after = self._sorted[at + (self._sorted[at] == base + rows)] - base
         return np.where(before >= floor, before, NOWHERE), np.where(
@@ -75,12 +83,11 @@ class Events:
         reach = rows - floors.take(rows)
         earlier = np.zeros(len(events), dtype=np.int64)
         again = np.flatnonzero(steps.take(once) <= reach)
-        earlier[again] = again - events.searchsorted((events - reach).take(again))
+        earlier[again] = again - ranks(events, (events - reach).take(again))
         return events >> _ROW_BITS, rows, earlier
 
-    def _search(self, events: Array) -> Array:
-        # In order, each search takes the branches of the last, which more than pays for the sort.
-        order = events.argsort()
+    def _search(self, events: Array, order: Array | None) -> Array:
+        order = events.argsort() if order is None else order
         places = np.empty_like(order)
-        places[order] = self._sorted.searchsorted(events.take(order))
+        places[order] = ranks(self._sorted, events.take(order))
         return places

@@ -15,20 +15,19 @@ _DISTANCE_BITS = 7
 def choose_candidates(
     timeline: Timeline, mentions: Mentions, exchanges: Exchanges, overlap: Overlap
 ) -> Array:
-    """How far back each scored row's candidates are. 0 is the row itself, or no candidate."""
-    rows = timeline.scored
+    """By slot and scored row, how far back each candidate is. 0 is the row itself, or none."""
+    rows = timeline.scored_part
     window, count = timeline.windows.parents, timeline.windows.candidates
-    distance = np.arange(1, window + 1, dtype=np.int16)
+    # Arrays go by distance and then row, since NumPy is quickest along a long last axis.
+    distance = np.arange(1, window + 1, dtype=np.int16)[:, None]
 
     def window_of(values: Array) -> Array:
-        """result[n, d - 1] is values[rows[n] - d]."""
-        backwards = np.concatenate(
-            [values[::-1], np.zeros(window)], dtype=np.int16, casting="unsafe"
-        )
-        return sliding_window_view(backwards, window)[::-1][timeline.scored_part]
+        """result[d - 1, n] is the value of the row that is d before scored row n."""
+        padded = np.concatenate([np.zeros(window), values], dtype=np.int16, casting="unsafe")
+        return sliding_window_view(padded, len(values))[window - 1 :: -1, rows]
 
     def own(people: Array) -> Array:
-        return people[rows, None].astype(np.int16)
+        return people[rows].astype(np.int16)
 
     def not_yet(pointers: Array) -> Array:
         steps = np.where(pointers == NOWHERE, window, pointers - timeline.rows)
@@ -46,9 +45,7 @@ def choose_candidates(
     by_partner |= author == own(exchanges.next_addresser)
     to_author = window_of(mentions.first) == own(timeline.author)
 
-    shared = overlap.shared[rows, 1:]
-    shared >>= 3
-    priority = np.minimum(shared, 24, out=shared).astype(np.uint8)
+    priority = overlap.shared[1:, rows].clip(0, 24 * 8).astype(np.uint8) // 8
     priority += (70 - 9 * np.log2(distance)).astype(np.uint8)
     for points, holds in (  # All together they stay within a byte.
         (7, latest),
@@ -61,12 +58,22 @@ def choose_candidates(
         (22, to_author),
     ):
         priority += holds.view(np.uint8) * np.uint8(points)
-    ranked = np.left_shift(priority, _DISTANCE_BITS, dtype=np.int32)
-    ranked |= (window - distance).astype(np.int32)
-    early = np.flatnonzero(timeline.reach < window)
-    ranked[early] *= distance <= timeline.reach[early, None]
-    ranked.sort(axis=1)
-    best = ranked[:, : -count - 1 : -1]
-    distances = np.zeros((len(rows), count + 1), dtype=np.int64)
-    distances[:, 1:] = (window - (best & (1 << _DISTANCE_BITS) - 1)) * (best > 0)
+    priority *= distance <= timeline.reach.clip(0, window).astype(np.int16)
+    ranked = np.left_shift(priority, _DISTANCE_BITS, dtype=np.uint16)
+    ranked |= (window - distance).astype(np.uint16)
+    best = _largest(ranked, count)
+    distances = np.zeros((count + 1, best.shape[1]), dtype=np.int64)
+    distances[1:] = (window - (best & (1 << _DISTANCE_BITS) - 1)) * (best >> _DISTANCE_BITS > 0)
     return distances
+
+
+def _largest(values: Array, count: int) -> Array:
+    """The largest few in each column of distinct, unsigned `values`, which this overwrites.
+
+    Subtracting the largest wraps the others round to the top of the range, in the same order.
+    """
+    largest = np.zeros((count + 1, values.shape[1]), dtype=values.dtype)
+    for rank in range(count):
+        values -= (step := values.max(axis=0))
+        largest[rank + 1] = largest[rank] + step
+    return largest[1:]

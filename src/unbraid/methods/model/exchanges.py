@@ -14,7 +14,7 @@ class Exchanges:
         author, rows = timeline.author, timeline.rows
         naming = np.flatnonzero(mentions.first != NOBODY)
         named = mentions.first[naming]
-        bounds = author, rows, timeline.floor, timeline.ceiling
+        bounds = author, rows, timeline.floor, timeline.ceiling, timeline.by_author
 
         self.last_naming, self.next_naming = Events(author[naming], naming).around(*bounds)
         self.last_named, self.next_named = Events(named, naming).around(*bounds)

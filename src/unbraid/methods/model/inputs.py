@@ -39,7 +39,7 @@ def make_inputs(
     messages = np.empty((len(design.message_features), len(timeline.rows)), dtype=np.float32)
     for place, values in _chosen(chat.message_features(), design.message_features):
         messages[place] = values
-    pairs = np.empty((len(design.pair_features), *distances.T.shape), dtype=np.uint8)
+    pairs = np.empty((len(design.pair_features), *distances.shape), dtype=np.uint8)
     for place, values in _chosen(chat.pair_features(), design.pair_features):
         if values.dtype == np.uint8:
             pairs[place] = values
@@ -52,7 +52,7 @@ def make_inputs(
         chat.wording.vectors() if chat.wording else word_hashes(timeline, chat.mentions),
         messages.T[timeline.scored_part],
         pairs.swapaxes(1, 2),
-        distances,
+        distances.T,
         links * (links <= timeline.reach.clip(0, design.windows.parents)),
     )
 

@@ -40,9 +40,10 @@ def find_mentions(timeline: Timeline) -> Mentions:
     is_name = np.zeros(len(words.row), dtype=bool)
     is_name[word[clarity > _INITIAL_LETTERS]] = True
 
-    stands_out = marked[word] | (word == words.first[row])
-    order = np.lexsort((word, -(2 * clarity + 3 * stands_out), row))
-    word, person, clarity, row = word[order], person[order], clarity[order], row[order]
+    opens = word == words.first[row]
+    strength = 2 * clarity + 3 * (marked[word] | opens)
+    order = ((row * 16 - strength) * len(words.row) + word).argsort(kind="stable")
+    word, person, clarity, row, opens = (of[order] for of in (word, person, clarity, row, opens))
 
     first = _first_in_row(person, row, size, NOBODY)
     others = person != first[row]
@@ -51,7 +52,7 @@ def find_mentions(timeline: Timeline) -> Mentions:
         _first_in_row(person[others], row[others], size, NOBODY),
         _first_in_row(clarity, row, size, 0),
         _first_in_row(marked[word], row, size, 0),
-        _first_in_row(word == words.first[row], row, size, 0),
+        _first_in_row(opens, row, size, 0),
         marked,
         is_name,
         like_names,

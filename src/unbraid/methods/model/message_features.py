@@ -49,7 +49,7 @@ def _shape(timeline: Timeline, mentions: Mentions, overlap: Overlap) -> Features
     yield "has_marked_word", any_word(mentions.marked)
     yield "new_words", log(overlap.new_words)
     yield "new_word_share", overlap.new_words / (count + 1)
-    yield "most_shared", log(overlap.shared.max(axis=1))
+    yield "most_shared", log(overlap.shared.max(axis=0))
 
 
 def _people(timeline: Timeline, mentions: Mentions, exchanges: Exchanges) -> Features:

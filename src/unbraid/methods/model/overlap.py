@@ -25,19 +25,15 @@ class Overlap:
         key, row, earlier_uses = Events(keys, words.row.take(useful)).repeats(timeline.floor)
         weight = _WEIGHTS.take(np.minimum(earlier_uses, 255) << 3 | key & 7)
 
-        # By step back and repeated word: how far off that use of it is.
-        repeat = np.flatnonzero((earlier_uses > 0) & (earlier_uses < 4 * _USES_FOLLOWED))
-        back = np.arange(1, _USES_FOLLOWED + 1)[:, None]
-        row, at = row.astype(np.int32), row.take(repeat).astype(np.int32)
-        distance = at - row.take(repeat - back, mode="clip")
-        distance *= (earlier_uses.take(repeat) >= back) & (distance <= window)
-        shared = np.zeros(size * (window + 1), dtype=np.int16)
-        cells = (at * (window + 1) + distance).ravel()
-        np.add.at(shared, cells, np.tile(weight.take(repeat), _USES_FOLLOWED))
-        shared[:: window + 1] = 0
-
-        # shared[i, d] weighs the words that row i has in common with row i - d.
-        self.shared: Array = shared.reshape(size, window + 1)
+        # shared[d, i] weighs the words that row i has in common with row i - d.
+        self.shared: Array = np.zeros((window + 1, size), dtype=np.int16)
+        followed = earlier_uses * (earlier_uses < 4 * _USES_FOLLOWED)
+        followed, narrow = followed.astype(np.uint8), row.astype(np.int32)
+        for back in range(1, _USES_FOLLOWED + 1):
+            distance = narrow[back:] - narrow[:-back]
+            near = np.flatnonzero((followed[back:] >= back) & (distance <= window))
+            cells = row[back:].take(near) + distance.take(near) * np.int64(size)
+            np.add.at(self.shared.ravel(), cells, weight[back:].take(near))
         self.weight = np.bincount(row, weight, size)
         self.new_words = np.bincount(row, earlier_uses == 0, size)
 
@@ -46,6 +42,6 @@ class Overlap:
         first, last = np.minimum(later, earlier), np.maximum(later, earlier)
         distance = last - first
         distance *= (distance <= self._window) & (first >= 0)
-        last *= self._window + 1
+        distance *= self.shared.shape[1]
         last += distance
         return self.shared.take(last)

@@ -42,7 +42,7 @@ class Pairs:
     ) -> None:
         self._timeline, self._mentions = timeline, mentions
         self._exchanges, self._overlap = exchanges, overlap
-        self._distance = np.ascontiguousarray(distances.T)
+        self._distance = distances
         self._steps = self._distance.astype(np.uint8)
         self._i = timeline.scored
         self._j = self._i - self._distance

@@ -1,11 +1,12 @@
 """Transcripts laid end to end as arrays: who wrote each row, when, and what it may look at."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
-from unbraid.methods.model.arrays import NOWHERE, Array
+from unbraid.methods.model.arrays import NOWHERE, Array, ranks
 from unbraid.methods.model.design import Windows
 from unbraid.methods.model.tokens import tokenize
 from unbraid.methods.model.transcript import ID_MARK, NO_TIME, Transcript
@@ -40,19 +41,19 @@ class Timeline:
         )
         self.reach = np.concatenate([np.arange(len(part)) for part in wanted])
 
-        texts = list(chain.from_iterable(t.texts for t in transcripts))
+        texts = _joined(t.texts for t in transcripts)
         self.words = tokenize(texts)
         first_letters = np.array(texts, dtype="U1").view(np.uint32)
         lowered = self.words.codes[self.words.text_starts[:-1]]
         self.capitalised = (first_letters != lowered) & (first_letters != 0)
         self.links = np.concatenate([t.links for t in transcripts])
 
-        authors = list(chain.from_iterable(t.authors for t in transcripts))
+        authors = _joined(t.authors for t in transcripts)
         numbers = {name: number for number, name in enumerate(dict.fromkeys(authors))}
         self.author = np.fromiter(map(numbers.__getitem__, authors), np.int64, len(authors))
         self.anonymous = self.author == numbers.get("", NOWHERE)
         self.names = tokenize([name.partition(ID_MARK)[0][:_LONGEST_NAME] for name in numbers])
-        self._by_author = order = self.author.astype(
+        self.by_author = order = self.author.astype(
             np.uint16 if len(numbers) <= 1 << 16 else int
         ).argsort(kind="stable")
         self._turns = self.author[order] * len(rows) + order
@@ -80,10 +81,10 @@ class Timeline:
 
     def own_rows(self, first: Array, last: Array) -> Array:
         """How many rows from `first` to `last` are by each row's author."""
-        order, counts = self._by_author, np.empty(len(self.rows), dtype=np.int64)
+        order, counts = self.by_author, np.empty(len(self.rows), dtype=np.int64)
         base = self._turns - order
-        ends = self._turns.searchsorted(base + last[order], "right")
-        counts[order] = ends - self._turns.searchsorted(base + first[order])
+        ends = ranks(self._turns, base + last[order] + 1)
+        counts[order] = ends - ranks(self._turns, base + first[order])
         return counts
 
     def mean_lately(self, values: Array, span: int) -> Array:
@@ -100,3 +101,7 @@ class Timeline:
         """From each row, follow one pointer and then another, as far as the row may read."""
         reached = np.where(pointers == NOWHERE, NOWHERE, then[pointers])
         return np.where((reached >= self.floor) & (reached <= self.ceiling), reached, NOWHERE)
+
+
+def _joined(columns: Iterable[list[str]]) -> list[str]:
+    return reduce(iadd, columns, [])

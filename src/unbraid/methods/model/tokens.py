@@ -8,8 +8,8 @@ import numpy as np
 
 from unbraid.methods.model.arrays import Array, eights, hashed
 
-_OTHER, _LETTER, _UNSPACED = 0, 1, 2
-_LAST_CODE = 0xFFFF
+# One table gives each character its marks and, in the bits above those, its kind.
+_OTHER, _LETTER, _UNSPACED = 0, 1 << 14, 1 << 15
 _PADDING = 16
 
 # Code ranges, not Unicode properties, so that every Python version gives the same words.
@@ -64,6 +64,7 @@ class Tokens:
     """The words of some texts, in order. Scripts without spaces give pairs of characters."""
 
     codes: Array  # Every character, in lower case, with a line feed after each text.
+    kinds: Array  # Each character's kind and marks.
     text_starts: Array  # Where each text starts in `codes`, and where the last one ends.
     first: Array  # The index of each text's first word, and the number of words.
     row: Array  # For each word: the text that it is in,
@@ -102,9 +103,8 @@ class Tokens:
     @cached_property
     def _marks(self) -> tuple[Array, Array]:
         """The marks alone, and where each text's begin. Each text has one: its line feed."""
-        marks = _mark_table().take(self.codes, mode="clip")
-        places = np.flatnonzero(marks != 0)
-        return marks[places], places.searchsorted(self.text_starts)
+        places = np.flatnonzero(self.kinds & _LETTER - 1 != 0)
+        return self.kinds.take(places), places.searchsorted(self.text_starts)
 
     @cached_property
     def _marks_of_texts(self) -> Array:
@@ -119,21 +119,15 @@ def is_among(codes: Array, characters: str) -> Array:
 
 
 @cache
-def _mark_table() -> Array:
+def _kinds() -> Array:
     table = np.zeros(_LAST_MARK + 1, dtype=np.uint16)
+    for first, last, kind in _RANGES:
+        table[first : last + 1] = kind
     for block in _EMOJI:
         table[block] = Mark.EMOJI.value
     for mark, characters in _MARKS.items():
         table[list(map(ord, characters))] |= mark.value
     return table
-
-
-@cache
-def _kinds() -> Array:
-    kinds = np.zeros(_LAST_CODE + 1, dtype=np.uint8)
-    for first, last, kind in _RANGES:
-        kinds[first : last + 1] = kind
-    return kinds
 
 
 def tokenize(texts: list[str]) -> Tokens:
@@ -143,7 +137,7 @@ def tokenize(texts: list[str]) -> Tokens:
     text_starts = (np.fromiter(map(len, ["", *lowered]), np.int64) + 1).cumsum()
 
     kinds = _kinds().take(codes, mode="clip")
-    letter, unspaced = kinds == _LETTER, kinds == _UNSPACED
+    letter, unspaced = kinds & _LETTER != 0, kinds >= _UNSPACED
     # A run of unspaced script gives each pair in it, or its one character.
     pair = unspaced[1:-1] & (unspaced[2:] | ~unspaced[:-2])
     start = np.flatnonzero(letter[1:-1] & ~letter[:-2] | pair) + 1
@@ -162,4 +156,4 @@ def tokenize(texts: list[str]) -> Tokens:
     long, whole = np.flatnonzero(length > 8), packed.copy()
     whole[long] += (letters[start[long] + 8] & FIRST_BYTES.take(length[long] - 8, mode="clip")) * 31
     key = hashed(whole)
-    return Tokens(codes, text_starts, first, row, start, length, is_pair, packed, key)
+    return Tokens(codes, kinds, text_starts, first, row, start, length, is_pair, packed, key)

@@ -2,13 +2,14 @@
 
 import datetime as dt
 from dataclasses import dataclass
-from itertools import pairwise
-from operator import sub
+from itertools import compress, pairwise
+from operator import is_not, sub
 
 import numpy as np
 
 from unbraid.chat import Message, seconds_between
 from unbraid.methods.base import Stretch
+from unbraid.methods.model.arrays import Array
 from unbraid.methods.model.design import Windows
 
 ID_MARK = "\0"  # Two people can share a name.
@@ -23,8 +24,8 @@ class Transcript:
 
     texts: list[str]
     authors: list[str]  # A name, and where the source has one, ID_MARK and an id.
-    pauses: list[int]  # Whole seconds since the message before, or NO_TIME.
-    links: list[int]  # How far back the source's own parent is, or 0.
+    pauses: Array | list[int]  # Whole seconds since the message before, or NO_TIME.
+    links: Array | list[int]  # How far back the source's own parent is, or 0.
     start: int
     stop: int
 
@@ -40,40 +41,40 @@ def person(message: Message) -> str:
     return message.author
 
 
-def pauses_of(messages: list[Message]) -> list[int]:
+def pauses_of(messages: list[Message]) -> Array:
     times = [message.time for message in messages]
     if not (all_timed := all(times)):
         # Some logs give an action no time, so it borrows that of the message before.
         times = [time or before for before, time in pairwise([None, *times])]
+    earlier = times[:1] + times[:-1]
     try:  # Far quicker, but only where all are dates of one kind.
-        gaps = list(map(dt.timedelta.total_seconds, map(sub, times, times[:1] + times[:-1])))
+        gaps = np.fromiter(map(dt.timedelta.total_seconds, map(sub, times, earlier)), float)
     except TypeError:
         # The messages of one minute mostly share one object.
-        pairs = pairwise([None, *times])
-        gaps = [0 if before is time else seconds_between(before, time) for before, time in pairs]
-    pauses = np.clip(gaps, 0, _LONGEST_PAUSE).astype(np.int64)
+        changes = list(compress(range(len(times)), map(is_not, times, earlier)))
+        gaps = np.zeros(len(times))
+        gaps[changes] = [seconds_between(earlier[row], times[row]) for row in changes]
+    pauses = gaps.clip(0, _LONGEST_PAUSE).astype(np.int64)
     if not all_timed:
-        pauses[[time is None for time in times]] = NO_TIME
-    listed: list[int] = pauses.tolist()
-    return listed
+        pauses[[row for row, time in enumerate(times) if time is None]] = NO_TIME
+    return pauses
 
 
 def transcribe(stretch: Stretch, windows: Windows) -> Transcript:
     """The part of a stretch that can affect its new messages."""
     first, last = max(stretch.start - windows.history, 0), stretch.stop + windows.look_ahead
     messages, anchors = stretch.messages[first:last], stretch.anchors[first:last]
-    links = [0] * len(messages)
+    links = np.zeros(len(messages), dtype=np.int64)
     if any(anchors):
         row_of = {message.id: row for row, message in enumerate(messages)}
-        links = [
-            max(row - row_of.get(anchor.id, row), 0) if anchor else 0
-            for row, anchor in enumerate(anchors)
+        links[:] = [
+            row - row_of.get(anchor.id, row) if anchor else 0 for row, anchor in enumerate(anchors)
         ]
     return Transcript(
         [m.text if len(m.text) <= _HEAD + _TAIL else excerpt(m.text) for m in messages],
         [person(m) if m.person else m.author for m in messages],
         pauses_of(messages),
-        links,
+        links.clip(0),
         max(stretch.start - windows.network_context, 0) - first,
         min(stretch.stop + windows.witnesses - first, len(messages)),
     )

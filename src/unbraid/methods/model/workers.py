@@ -4,11 +4,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
+import numpy as np
+
 from unbraid.errors import require_extra
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
 from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
+
+_LARGE_BLOCK = 30 << 20
 
 
 class Workers(Protocol):
@@ -26,6 +30,8 @@ class Beside:
     def __init__(self, model: ModelFile) -> None:
         self._model = model
         self._executor = ThreadPoolExecutor(1)
+        # Once glibc has freed a block this large, it keeps each batch's memory for the next.
+        np.empty(_LARGE_BLOCK, dtype=np.uint8)
 
     def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
         inputs = make_inputs(transcripts, self._model.design, self._model.lexicon)

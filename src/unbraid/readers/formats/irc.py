@@ -19,12 +19,13 @@ from unbraid.readers.times import parse_clock, parse_instant, parse_time
 
 log = logging.getLogger(__name__)
 
-_CLOCK = r"\d\d?:\d\d(?::\d\d)?"
+# (?:x|) matches what (?:x)? does, in less time.
+_CLOCK = r"\d\d?:\d\d(?::\d\d|)"
 _DAY = r"\d{4}-\d\d-\d\d"
 _DAY_AND_CLOCK = rf"{_DAY}[T ]{_CLOCK}(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?"
 # Each has one group. The kind of stamp can change within a file, as when logs are joined.
 _STAMPS = {
-    "clock": rf"[\[(]?({_CLOCK}(?: ?[AaPp][Mm])?)[\])]?",
+    "clock": rf"[\[(]?({_CLOCK}(?: ?[AaPp][Mm]|))[\])]?",
     "weechat": rf"({_DAY_AND_CLOCK})(?=\t(?!<[^-]))",
     "dated": rf"\[?({_DAY_AND_CLOCK})\]?",
     "written": rf"\[?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}},? {_CLOCK}(?: ?[AaPp][Mm])?)\]?",
@@ -95,14 +96,17 @@ def read(file: File, hints: Hints) -> list[Export]:
     order = hints.date_order or _date_order(file, lines)
     reported = ""
 
-    def messages() -> Iterator[Message]:
+    def parsed() -> Iterator[list[Message]]:
         nonlocal reported
         parser = IrcParser(file.name, file.origin, order)
         with file.open() as stream:
             for first, lines in line_blocks(stream, file.name):
-                yield from parser.parse(lines, first)
+                yield parser.parse(lines, first)
         if not reported and (reported := parser.take_report()):
             log.warning(reported)
+
+    def messages() -> Iterator[Message]:
+        return chain.from_iterable(parsed())
 
     stamped = _pattern("channel", " ").match
     if any(stamped(line) and is_irc_line(line) for line in lines[:3]):
@@ -161,6 +165,9 @@ class IrcParser:
                     said.channel_info, said.numbered = channel, True
                     messages.append(said)
                     continue
+                if line.startswith("=== ") and line[4:].strip():
+                    messages.append(self._unspoken(line.rstrip(), None, number))
+                    continue
                 if message := self._other(line.rstrip(), number):
                     messages.append(message)
             except (ValueError, OverflowError):
@@ -189,8 +196,6 @@ class IrcParser:
 
     def _other(self, line: str, number: int) -> Message | None:
         """Any line but speech with the usual stamp. Raises ValueError if it is not understood."""
-        if line.startswith("=== "):
-            return self._unspoken(line, None, number)
         if "\xa0" in line:  # Copied from a web page.
             return next(iter(self.parse([line.replace("\xa0", " ")], number)), None)
         if not line or _HEADER.match(line):
@@ -264,6 +269,7 @@ def _next_such_day(last: dt.date, month_name: str, day: int) -> dt.date:
     return dt.date(last.year + (month < last.month - 1), month, day)
 
 
+@lru_cache(maxsize=2048)
 def _clock(text: str) -> dt.time:
     try:
         return dt.time.fromisoformat(text)
@@ -273,7 +279,7 @@ def _clock(text: str) -> dt.time:
 
 @cache
 def _pattern(kind: str, rest: str) -> re.Pattern[str]:
-    return re.compile(_STAMPS[kind] + rest)
+    return re.compile(_STAMPS[kind] + rest, re.DOTALL)  # So that .* need not look at the text.
 
 
 @cache

@@ -58,7 +58,7 @@ def lines_of(log: LabelledLog, first_key: int) -> list[Line]:
     label_of = {i: m.label for i, m in kept.items() if m.label and i not in log.chained}
     taught = {index for index in log.scored if index in label_of or index in parents}
     names = {message.author.lower() for message in kept.values()}
-    pauses = pauses_of(list(kept.values()))
+    pauses = pauses_of(list(kept.values())).tolist()
     timed = any(pause != NO_TIME for pause in pauses)
     clocks = accumulate(max(pause, 0) for pause in pauses)
     return [
