@@ -1,7 +1,9 @@
 """The network's inputs for some transcripts. Training, batch and live use all come here."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +21,8 @@ from unbraid.methods.model.timeline import Timeline
 from unbraid.methods.model.transcript import Transcript
 from unbraid.methods.model.wording import Wording, word_hashes
 
+Result = TypeVar("Result")
+
 
 class Inputs(NamedTuple):
     """A slot is the message itself, which starts a conversation, or one of its candidates."""
@@ -31,28 +35,35 @@ class Inputs(NamedTuple):
 
 
 def make_inputs(
-    transcripts: Sequence[Transcript], design: Design, lexicon: Lexicon | None
+    transcripts: Sequence[Transcript],
+    design: Design,
+    lexicon: Lexicon | None,
+    helper: Executor | None = None,
 ) -> Inputs:
-    chat = _Analysis(transcripts, design.windows, lexicon)
-    timeline, distances = chat.timeline, chat.distances
+    """A `helper` takes a share of the features, if it is free before this thread gets to them."""
+    chat = _Analysis(transcripts, design.windows)
+    timeline = chat.timeline
+    messages = _Table(design.message_features, timeline.rows.shape, np.float32)
+    slots = design.windows.candidates + 1
+    pairs = _Table(design.pair_features, (slots, len(timeline.scored)), np.uint8)
 
-    messages = np.empty((len(design.message_features), len(timeline.rows)), dtype=np.float32)
-    for place, values in _chosen(chat.message_features(), design.message_features):
-        messages[place] = values
-    pairs = np.empty((len(design.pair_features), *distances.shape), dtype=np.uint8)
-    for place, values in _chosen(chat.pair_features(), design.pair_features):
-        if values.dtype == np.uint8:
-            pairs[place] = values
-        else:
-            values = values.view(np.uint8) if values.dtype == bool else values
-            np.multiply(values, np.uint8(PAIR_SCALE), out=pairs[place], casting="unsafe")
+    def of_messages() -> Array:
+        wording = lexicon and Wording(timeline, chat.mentions, lexicon)
+        messages.fill(chat.message_features(wording))
+        return wording.vectors() if wording else word_hashes(timeline, chat.mentions)
+
+    words = _offer(helper, of_messages)
+    candidates = chat.pairs()
+    dialogue = _offer(helper, lambda: pairs.fill(candidates.dialogue()))
+    pairs.fill(candidates.features())
+    dialogue()
 
     links = timeline.links[timeline.scored]
     return Inputs(
-        chat.wording.vectors() if chat.wording else word_hashes(timeline, chat.mentions),
-        messages.T[timeline.scored_part],
-        pairs.swapaxes(1, 2),
-        distances.T,
+        words(),
+        messages.whole().T[timeline.scored_part],
+        pairs.whole().swapaxes(1, 2),
+        candidates.distances.T,
         links * (links <= timeline.reach.clip(0, design.windows.parents)),
     )
 
@@ -60,38 +71,56 @@ def make_inputs(
 def full_design(lexicon: Lexicon) -> Design:
     """The design of a new model: today's windows, and every feature."""
     windows = Windows()
-    chat = _Analysis([Transcript(["a"], ["b"], [0], [0], 0, 1)], windows, lexicon)
-    return Design(windows, tuple(dict(chat.message_features())), tuple(dict(chat.pair_features())))
+    chat = _Analysis([Transcript(["a"], ["b"], [0], [0], 0, 1)], windows)
+    of_messages = chat.message_features(Wording(chat.timeline, chat.mentions, lexicon))
+    of_pairs = chain(chat.pairs().features(), chat.pairs().dialogue())
+    return Design(windows, tuple(dict(of_messages)), tuple(dict(of_pairs)))
 
 
 class _Analysis:
-    def __init__(
-        self, transcripts: Sequence[Transcript], windows: Windows, lexicon: Lexicon | None
-    ) -> None:
+    def __init__(self, transcripts: Sequence[Transcript], windows: Windows) -> None:
         self.timeline = timeline = Timeline(transcripts, windows)
         self.mentions = mentions = find_mentions(timeline)
-        self._exchanges = Exchanges(timeline, mentions)
-        self._overlap = Overlap(timeline, mentions.is_name)
-        self.wording = lexicon and Wording(timeline, mentions, lexicon)
-        self.distances = choose_candidates(timeline, mentions, self._exchanges, self._overlap)
+        exchanges, overlap = Exchanges(timeline, mentions), Overlap(timeline, mentions.is_name)
+        self._parts = timeline, mentions, exchanges, overlap
 
-    def message_features(self) -> Features:
-        yield from message_features(self.timeline, self.mentions, self._exchanges, self._overlap)
+    def message_features(self, wording: Wording | None) -> Features:
+        yield from message_features(*self._parts)
         yield from habits(self.timeline)
-        if self.wording:
-            yield from self.wording.features()
+        if wording:
+            yield from wording.features()
 
-    def pair_features(self) -> Features:
-        parts = self.timeline, self.mentions, self._exchanges, self._overlap, self.distances
-        return Pairs(*parts).features()
+    def pairs(self) -> Pairs:
+        return Pairs(*self._parts, choose_candidates(*self._parts))
 
 
-def _chosen(features: Features, names: Sequence[str]) -> Iterator[tuple[int, Array]]:
-    """The named features with their places. Those after the last one wanted are never made."""
-    places = {name: place for place, name in enumerate(names)}
-    for name, values in features:
-        if name in places:
-            yield places.pop(name), values
-        if not places:
-            return
-    raise LookupError(f'it needs the feature "{min(places)}", which this unbraid lacks')
+class _Table:
+    """The features that a design names, in its order. Bytes are in steps of PAIR_SCALE."""
+
+    def __init__(self, names: Sequence[str], shape: tuple[int, ...], kind: type) -> None:
+        self._values: Array = np.empty((len(names), *shape), dtype=kind)
+        self._unfilled = dict(zip(names, self._values, strict=True))
+
+    def fill(self, features: Features) -> None:
+        for name, values in features:
+            if (place := self._unfilled.pop(name, None)) is None:
+                continue
+            if place.dtype != np.uint8 or values.dtype == np.uint8:
+                place[:] = values
+            else:
+                values = values.view(np.uint8) if values.dtype == bool else values
+                np.multiply(values, np.uint8(PAIR_SCALE), out=place, casting="unsafe")
+
+    def whole(self) -> Array:
+        if self._unfilled:
+            lacking = min(self._unfilled)
+            raise LookupError(f'it needs the feature "{lacking}", which this unbraid lacks')
+        return self._values
+
+
+def _offer(helper: Executor | None, work: Callable[[], Result]) -> Callable[[], Result]:
+    """What this returns gives the result. It does the work itself unless the helper has begun."""
+    if helper is None:
+        return work
+    future = helper.submit(work)
+    return lambda: work() if future.cancel() else future.result()

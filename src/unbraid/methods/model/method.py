@@ -45,7 +45,8 @@ class Model(Method):
             )
         self.file = file = path if isinstance(path, ModelFile) else ModelFile.load(path)
         try:
-            score(file, [Transcript(["a"], ["b"], [0], [0], 0, 1)])
+            if path is not None:  # The bundled network is opened later, beside the reading.
+                score(file, [Transcript(["a"], ["b"], [0], [0], 0, 1)])
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise damaged(str(path), error) from error
         self.granularity = float(granularity)

@@ -42,16 +42,16 @@ class Pairs:
     ) -> None:
         self._timeline, self._mentions = timeline, mentions
         self._exchanges, self._overlap = exchanges, overlap
-        self._distance = distances
-        self._steps = self._distance.astype(np.uint8)
+        self.distances = distances
+        self._steps = distances.astype(np.uint8)
         self._i = timeline.scored
-        self._j = self._i - self._distance
+        self._j = self._i - distances
         self._writer, self._other = self._own(timeline.author), self._theirs(timeline.author)
 
     def features(self) -> Features:
-        for group in (self._place, self._names, self._turns, self._dialogue, self._words):
+        """All but those of `dialogue`."""
+        for group in (self._place, self._names, self._turns, self._words, self._hints):
             yield from group()
-        yield from self._hints()
 
     def _own(self, values: Array) -> Array:
         return values.take(self._i).astype(np.int32)
@@ -116,7 +116,7 @@ class Pairs:
         yield "writer_wrote_twice_since", earlier > j
         yield "other_named_since", before_reply(self._exchanges.next_named)
 
-    def _dialogue(self) -> Features:
+    def dialogue(self) -> Features:
         """Two people in one conversation address each other, and take turns."""
         timeline, rows = self._timeline, self._timeline.scored
         author, named, other = timeline.author, self._mentions.first, self._other

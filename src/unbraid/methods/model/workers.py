@@ -13,6 +13,7 @@ from unbraid.methods.model.scorer import Chances, run_network, score
 from unbraid.methods.model.transcript import Transcript
 
 _LARGE_BLOCK = 30 << 20
+_ROWS_TO_SHARE = 4000
 
 
 class Workers(Protocol):
@@ -34,7 +35,10 @@ class Beside:
         np.empty(_LARGE_BLOCK, dtype=np.uint8)
 
     def submit(self, transcripts: list[Transcript]) -> Callable[[], Chances]:
-        inputs = make_inputs(transcripts, self._model.design, self._model.lexicon)
+        # On few rows, two threads would mostly wait for each other's hold on the interpreter.
+        is_large = sum(len(transcript.texts) for transcript in transcripts) > _ROWS_TO_SHARE
+        helper = self._executor if is_large else None
+        inputs = make_inputs(transcripts, self._model.design, self._model.lexicon, helper)
         return self._executor.submit(run_network, self._model.network, inputs).result
 
 

@@ -112,12 +112,13 @@ class Network(nn.Module):
     def probabilities(
         self, words: Tensor, messages: Tensor, pairs: Tensor, distances: Tensor, links: Tensor
     ) -> Tensor:
-        """That each slot is the parent. A row that the first round is sure of skips the second."""
+        """That each slot is the parent. A sure row, or one with a link, skips the second round."""
         first = self._first_round(*self._read(words, messages, None), pairs, distances)
         grouping = self._group(first, distances, links)
         chances, roots = grouping.chances, grouping.roots
         chosen = roots.gather(1, chances.argmax(dim=1, keepdim=True))
         doubtful = (chances * (roots == chosen)).sum(dim=1) < SURE
+        doubtful &= links == 0
         # The first row always goes on, so that there is one. It has nothing to choose.
         rows = (doubtful | (grouping.parents[:, 0] == 0)).nonzero()[:, 0]
         torch._check(rows.shape[0] > 0)
