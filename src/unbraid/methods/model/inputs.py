@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from itertools import chain
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -25,11 +25,14 @@ Result = TypeVar("Result")
 
 
 class Inputs(NamedTuple):
-    """A slot is the message itself, which starts a conversation, or one of its candidates."""
+    """A slot is the message itself, which starts a conversation, or one of its candidates.
 
-    words: Array  # row, dimension of the word vectors. A model of format 1 takes hashes instead.
-    messages: Array  # row, feature
-    pairs: Array  # feature, row, slot: one plane for each feature is the cheapest to make
+    Features have their rows last, which is the cheapest to make.
+    """
+
+    words: Array  # row, dimension of the word vectors
+    messages: Array  # feature, row
+    pairs: Array  # slot, feature, row
     distances: Array  # row, slot. Past the first slot, 0 marks an empty one.
     links: Array  # row: how far back the source's own parent is, or 0
 
@@ -41,65 +44,64 @@ def make_inputs(
     helper: Executor | None = None,
 ) -> Inputs:
     """A `helper` takes a share of the features, if it is free before this thread gets to them."""
-    chat = _Analysis(transcripts, design.windows)
-    timeline = chat.timeline
-    messages = _Table(design.message_features, timeline.rows.shape, np.float32)
-    slots = design.windows.candidates + 1
-    pairs = _Table(design.pair_features, (slots, len(timeline.scored)), np.uint8)
+    timeline, slots = Timeline(transcripts, design.windows), design.windows.candidates + 1
+    of_messages = _Table(design.message_features, (), len(timeline.rows), np.float32)
+    of_pairs = _Table(design.pair_features, (slots,), len(timeline.scored), np.uint8)
+    words, distances = _analyse(timeline, lexicon, of_messages.fill, of_pairs.fill, helper)
 
-    def of_messages() -> Array:
-        wording = lexicon and Wording(timeline, chat.mentions, lexicon)
-        messages.fill(chat.message_features(wording))
-        return wording.vectors() if wording else word_hashes(timeline, chat.mentions)
-
-    words = _offer(helper, of_messages)
-    candidates = chat.pairs()
-    dialogue = _offer(helper, lambda: pairs.fill(candidates.dialogue()))
-    pairs.fill(candidates.features())
-    dialogue()
-
+    messages, pairs = of_messages.whole()[:, timeline.scored_part], of_pairs.whole()
+    if lexicon is None:  # The axes of format 1.
+        messages, pairs = messages.T, pairs.transpose(1, 2, 0)
     links = timeline.links[timeline.scored]
-    return Inputs(
-        words(),
-        messages.whole().T[timeline.scored_part],
-        pairs.whole().swapaxes(1, 2),
-        candidates.distances.T,
-        links * (links <= timeline.reach.clip(0, design.windows.parents)),
-    )
+    links *= links <= timeline.reach.clip(0, design.windows.parents)
+    return Inputs(*map(np.ascontiguousarray, (words, messages, pairs, distances.T, links)))
 
 
 def full_design(lexicon: Lexicon) -> Design:
     """The design of a new model: today's windows, and every feature."""
-    windows = Windows()
-    chat = _Analysis([Transcript(["a"], ["b"], [0], [0], 0, 1)], windows)
-    of_messages = chat.message_features(Wording(chat.timeline, chat.mentions, lexicon))
-    of_pairs = chain(chat.pairs().features(), chat.pairs().dialogue())
-    return Design(windows, tuple(dict(of_messages)), tuple(dict(of_pairs)))
+    timeline = Timeline([Transcript(["a"], ["b"], [0], [0], 0, 1)], Windows())
+    of_messages: dict[str, Array] = {}
+    of_pairs: dict[str, Array] = {}
+    _analyse(timeline, lexicon, of_messages.update, of_pairs.update, None)
+    return Design(timeline.windows, tuple(of_messages), tuple(of_pairs))
 
 
-class _Analysis:
-    def __init__(self, transcripts: Sequence[Transcript], windows: Windows) -> None:
-        self.timeline = timeline = Timeline(transcripts, windows)
-        self.mentions = mentions = find_mentions(timeline)
-        exchanges, overlap = Exchanges(timeline, mentions), Overlap(timeline, mentions.is_name)
-        self._parts = timeline, mentions, exchanges, overlap
+def _analyse(
+    timeline: Timeline,
+    lexicon: Lexicon | None,
+    of_messages: Callable[[Features], None],
+    of_pairs: Callable[[Features], None],
+    helper: Executor | None,
+) -> tuple[Array, Array]:
+    """Hand over every feature, and return the words and the candidates' distances."""
 
-    def message_features(self, wording: Wording | None) -> Features:
-        yield from message_features(*self._parts)
-        yield from habits(self.timeline)
-        if wording:
-            yield from wording.features()
+    def read_words() -> Array:
+        if lexicon is None:
+            return word_hashes(timeline, mentions)
+        wording = Wording(timeline, mentions, lexicon)
+        of_messages(wording.features())
+        return wording.vectors()
 
-    def pairs(self) -> Pairs:
-        return Pairs(*self._parts, choose_candidates(*self._parts))
+    # Each task is offered as soon as what it reads is known.
+    tasks = [_offer(helper, partial(of_messages, habits(timeline)))]
+    mentions = find_mentions(timeline)
+    words = _offer(helper, read_words)
+    parts = timeline, mentions, Exchanges(timeline, mentions), Overlap(timeline, mentions.is_name)
+    tasks.append(_offer(helper, partial(of_messages, message_features(*parts))))
+    distances = choose_candidates(*parts)
+    tasks += [_offer(helper, partial(of_pairs, of)) for of in Pairs(*parts, distances).groups()]
+
+    for finish in reversed(tasks):  # The helper works from the other end.
+        finish()
+    return words(), distances
 
 
 class _Table:
     """The features that a design names, in its order. Bytes are in steps of PAIR_SCALE."""
 
-    def __init__(self, names: Sequence[str], shape: tuple[int, ...], kind: type) -> None:
-        self._values: Array = np.empty((len(names), *shape), dtype=kind)
-        self._unfilled = dict(zip(names, self._values, strict=True))
+    def __init__(self, names: Sequence[str], slots: tuple[int, ...], rows: int, kind: type) -> None:
+        self._values: Array = np.empty((*slots, len(names), rows), dtype=kind)
+        self._unfilled = dict(zip(names, np.moveaxis(self._values, -2, 0), strict=True))
 
     def fill(self, features: Features) -> None:
         for name, values in features:

@@ -42,16 +42,15 @@ class Pairs:
     ) -> None:
         self._timeline, self._mentions = timeline, mentions
         self._exchanges, self._overlap = exchanges, overlap
-        self.distances = distances
         self._steps = distances.astype(np.uint8)
         self._i = timeline.scored
         self._j = self._i - distances
         self._writer, self._other = self._own(timeline.author), self._theirs(timeline.author)
 
-    def features(self) -> Features:
-        """All but those of `dialogue`."""
-        for group in (self._place, self._names, self._turns, self._words, self._hints):
-            yield from group()
+    def groups(self) -> list[Features]:
+        """No group reads another, so they can be made side by side."""
+        groups = self._dialogue, self._words, self._names, self._place, self._turns, self._hints
+        return [group() for group in groups]
 
     def _own(self, values: Array) -> Array:
         return values.take(self._i).astype(np.int32)
@@ -116,7 +115,7 @@ class Pairs:
         yield "writer_wrote_twice_since", earlier > j
         yield "other_named_since", before_reply(self._exchanges.next_named)
 
-    def dialogue(self) -> Features:
+    def _dialogue(self) -> Features:
         """Two people in one conversation address each other, and take turns."""
         timeline, rows = self._timeline, self._timeline.scored
         author, named, other = timeline.author, self._mentions.first, self._other

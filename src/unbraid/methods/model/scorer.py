@@ -3,8 +3,6 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from unbraid.methods.model.arrays import Array
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import Inputs, make_inputs
@@ -40,9 +38,7 @@ def open_session(network: bytes) -> "InferenceSession":
 
 
 def run_network(network: bytes, inputs: Inputs) -> Chances:
-    # Copied here and not in `make_inputs`, whose thread has the more to do.
-    feed = {name: np.ascontiguousarray(values) for name, values in inputs._asdict().items()}
-    (probabilities,) = open_session(network).run(None, feed)
+    (probabilities,) = open_session(network).run(None, inputs._asdict())
     return Chances(inputs.distances, probabilities)
 
 

@@ -82,7 +82,6 @@ class Examples:
                 break
         self._unfinished[fold] = _Rows()
         inputs = make_inputs(rows.transcripts, self._design, self._lexicons[fold])
-        inputs = Inputs(*map(np.ascontiguousarray, inputs))  # Once, and not at each use.
         return _with_targets(inputs, rows.lines, np.array(rows.noise, dtype=np.float32))
 
     def _transcript(self, scene: Scene) -> Transcript:

@@ -14,6 +14,8 @@ from unbraid.methods.model.lexicon import Lexicon
 from unbraid.methods.model.transcript import Transcript
 from unbraid.training.model.network import Network
 
+_ROW_AXES = {"messages": 1, "pairs": 2}
+
 
 class _Probabilities(nn.Module):
     def __init__(self, network: Network) -> None:
@@ -43,16 +45,16 @@ def from_file(file: ModelFile) -> Network | None:
 
 def _to_onnx(network: Network, lexicon: Lexicon) -> bytes:
     """A graph from `Inputs` to each slot's probability."""
-    size = 37  # Unlike any of the network's own sizes, so that the exporter keeps it variable.
+    size = 331  # Several tiles, and unlike the network's own sizes, so that it stays variable.
     transcript = Transcript(["a"] * size, ["b"] * size, [0] * size, [0] * size, 0, size)
     sample = make_inputs([transcript], network.design, lexicon)
     rows = torch.export.Dim.DYNAMIC
-    shapes = tuple({int(name == "pairs"): rows} for name in Inputs._fields)
+    shapes = tuple({_ROW_AXES.get(name, 0): rows} for name in Inputs._fields)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             _Probabilities(network).eval(),
-            tuple(torch.from_numpy(values).contiguous() for values in sample),
+            tuple(map(torch.from_numpy, sample)),
             input_names=Inputs._fields,
             output_names=["probabilities"],
             dynamic_shapes=(shapes,),
@@ -62,11 +64,18 @@ def _to_onnx(network: Network, lexicon: Lexicon) -> bytes:
         )
     assert program is not None
     model = program.model_proto
-    graph = model.graph
-    # The exporter notes the source file and line of every step.
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
-    for part in parts:
-        del part.metadata_props[:]
-    del graph.value_info[:]
+    del model.metadata_props[:]
+    _strip_notes(model.graph)
     serialized: bytes = model.SerializeToString()
     return serialized
+
+
+def _strip_notes(graph: Any) -> None:
+    """The exporter notes the source file and line of every step."""
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):  # The body of a loop.
+                _strip_notes(attribute.g)

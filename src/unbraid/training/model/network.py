@@ -15,6 +15,7 @@ from unbraid.training.model.grouping import (
     earliest_ancestors,
     subjects_so_far,
 )
+from unbraid.training.model.tiles import in_tiles, padded
 
 IMPOSSIBLE = -1e4
 
@@ -113,6 +114,9 @@ class Network(nn.Module):
         self, words: Tensor, messages: Tensor, pairs: Tensor, distances: Tensor, links: Tensor
     ) -> Tensor:
         """That each slot is the parent. A sure row, or one with a link, skips the second round."""
+        count = links.shape[0]
+        words, distances, links = map(padded, (words.float(), distances, links))
+        messages, pairs = padded(messages, axis=1), padded(pairs, axis=2)
         first = self._first_round(*self._read(words, messages, None), pairs, distances)
         grouping = self._group(first, distances, links)
         chances, roots = grouping.chances, grouping.roots
@@ -125,14 +129,14 @@ class Network(nn.Module):
         logits, finalists = self._second_round(first, grouping, rows)
         mixed = chances.index_select(0, rows) * FIRST_ROUND_SHARE
         second = mixed.gather(1, finalists) + logits.softmax(dim=1) * (1 - FIRST_ROUND_SHARE)
-        return chances.index_put((rows,), mixed.scatter(1, finalists, second))
+        return chances.index_put((rows,), mixed.scatter(1, finalists, second))[:count]
 
     def _read(self, words: Tensor, features: Tensor, noise: Tensor | None) -> tuple[Tensor, Tensor]:
         """Each message as the network sees it, and its subject.
 
         A subject is only ever compared with another, so that none can be learned by heart.
         """
-        vectors = words.float() * _VECTOR_SCALE
+        vectors, features = words.float() * _VECTOR_SCALE, features.T
         subject, manner, ends = vectors.split([SUBJECT, MANNER, 2 * MANNER], dim=1)
         said = subject.norm(dim=1, keepdim=True)
         manner = torch.cat([2 * manner / (manner.norm(dim=1, keepdim=True) + 1), ends], dim=1)
@@ -146,14 +150,23 @@ class Network(nn.Module):
         self, message: Tensor, subject: Tensor, pairs: Tensor, distances: Tensor
     ) -> _FirstRound:
         slots, (parents, _, usable) = distances.shape[1], _slots(distances)
-        likeness = (subject[:, None] @ _rows_of(subject, parents).mT)[:, 0]
-        # The features are turned over as bytes, which is quicker than as floats.
-        plane = ((likeness + 1) * PAIR_SCALE).clamp(0, 255).to(torch.uint8)
-        features = torch.cat([pairs.flatten(1), plane.view(1, -1)]).T.contiguous().float()
-        sides = _rows_of(self.as_parent(message), parents) + self.as_reply(message)[:, None]
-        pair = torch.addmm(sides.view(-1, PAIR), features, self.pair.weight.T / PAIR_SCALE)
-        hidden = self.first(pair.relu_())
-        logits, kinship = self.first_scores(hidden).view(-1, slots, 2).unbind(dim=2)
+        as_parent = self.as_parent(message)
+
+        def score_pairs(
+            features: Tensor, own: Tensor, own_subject: Tensor, candidates: Tensor
+        ) -> tuple[Tensor, Tensor]:
+            likeness = (own_subject[:, None] @ _rows_of(subject, candidates).mT).mT
+            plane = ((likeness + 1) * PAIR_SCALE).clamp(0, 255).to(torch.uint8)
+            features = torch.cat([features, plane], dim=2).flatten(0, 1).float()
+            sides = _rows_of(as_parent, candidates) + self.as_reply(own)[:, None]
+            pair = torch.addmm(sides.view(-1, PAIR), features, self.pair.weight.T / PAIR_SCALE)
+            hidden = self.first(pair.relu_())
+            return hidden, self.first_scores(hidden)
+
+        # The features are transposed as bytes, which is quicker than as floats.
+        by_row = pairs.flatten(0, 1).T.reshape(-1, slots, pairs.shape[1])
+        hidden, scores = in_tiles(score_pairs, by_row, message, subject, parents)
+        logits, kinship = scores.view(-1, slots, 2).unbind(dim=2)
         logits = logits + (1 - usable) * IMPOSSIBLE
         return _FirstRound(message, subject, hidden.view(-1, slots, HIDDEN), logits, kinship)
 
