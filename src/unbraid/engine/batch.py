@@ -1,6 +1,6 @@
 """Split a finished stream: every message comes out once, in its final place."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice, takewhile
 from operator import attrgetter
@@ -12,6 +12,9 @@ from unbraid.methods.base import Batch, Method
 
 _READ_AT_ONCE = 256
 _CHARACTERS_OF_A_MESSAGE = 2000  # A long message counts as several, for the memory it takes.
+# Lanes let go of events sooner than of messages. Python fills those gaps with new messages, and
+# scattered messages are slower to work on. So each batch is held until it can be freed whole.
+_BATCHES_HELD = 6
 _channel, _text = attrgetter("channel"), attrgetter("text")
 
 
@@ -24,13 +27,16 @@ def place(
 
     def batches() -> Iterator[Batch]:
         unread, room = iter(messages), method.batch_size
+        held: deque[list[Message]] = deque([[]], maxlen=_BATCHES_HELD)
         while block := list(islice(unread, min(room, _READ_AT_ONCE))):
             lanes.extend(block)
+            held[-1] += block
             for channel, run in groupby(block, _channel):
                 waiting[channel] += run
             room -= max(len(block), sum(map(len, map(_text, block))) // _CHARACTERS_OF_A_MESSAGE)
             if room <= 0:
                 room = method.batch_size
+                held.append([])
                 yield from _portions(lanes.ripe_batch(), method.batch_size)
         yield from _portions(lanes.last_batch(), method.batch_size)
 

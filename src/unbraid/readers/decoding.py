@@ -106,4 +106,6 @@ def _tidy(text: str) -> str:
         # Spreadsheets on a Mac can still end every line with a carriage return alone.
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     # Files joined with cat have a byte order mark at each seam.
-    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    if "\ufeff" in text:
+        text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    return text

@@ -271,15 +271,13 @@ class Converter:
         cells = self._cells(rows, field)
         if cells is None:
             return ()
-        try:
+        kinds = set(map(type, cells))
+        if kinds <= {int, NoneType}:
+            return [missing if cell is None else str(cell) for cell in cells]
+        if NoneType in kinds:
+            cells = [missing if cell is None else cell for cell in cells]
+        with suppress(TypeError, UnicodeError):
             "".join(cells).encode()  # Checks every cell's type, and for broken surrogates.
-        except TypeError:
-            kinds = set(map(type, cells))
-            if kinds <= {int, NoneType}:
-                return [missing if cell is None else str(cell) for cell in cells]
-        except UnicodeError:
-            pass
-        else:
             return cells
         return self._converted(rows, field, cells, convert, missing)
 
