@@ -80,11 +80,13 @@ def main() -> None:
 
 
 def start() -> None:
-    """The entry point. Unlike `main`, it sets up signals and garbage collection."""
+    """The entry point. Unlike `main`, it sets up signals, threads and garbage collection."""
     # Messages are made by the million and hold no cycles, so most collections would find nothing.
     gc.set_threshold(150_000)
     # The network's thread needs the interpreter's lock only briefly, and idles while it waits.
     sys.setswitchinterval(0.0002)
+    # NumPy's products here are small, so more threads would only spin, on a laptop's battery.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # Skip the last collection, at exit.
     # So that a half-written output is cleared away, as it is on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -25,6 +25,7 @@ from unbraid.store.messages import (
     LAST,
     UNDATED_INSTANTS,
     ChannelTable,
+    Stored,
     select_among,
 )
 
@@ -117,6 +118,11 @@ def _holding(
 
 
 def _overlaps(table: ChannelTable, said: list[Message], span: tuple[int, int]) -> bool:
+    # In an export that is made again, the first ids settle it without reading the whole span.
+    if is_dated(said) and not lacks_dates(said):
+        first = said[:_PROBES]
+        if _shares_an_id(table.having("id", (message.id for message in first)), first):
+            return True
     # Include some messages on either side, to tell a real overlap from one shared passage.
     margin = f"LIMIT {min(len(said), _PROBES)}"
     known = [
@@ -127,15 +133,22 @@ def _overlaps(table: ChannelTable, said: list[Message], span: tuple[int, int]) -
     if lacks_dates(said):
         said = with_dates_from([stored.message for stored in known], said)
     dated = is_dated(said)
-    if dated and not keeps_order(said[0]):
-        ids = {(message.id, message.time) for message in said if not message.numbered}
-        if any((s.message.id, s.message.time) in ids and not s.message.numbered for s in known):
-            return True
+    if dated and _shares_an_id(known, said):
+        return True
     pieces: dict[int, list[int]] = {}
     for stored in known:
         pieces.setdefault(0 if dated else stored.instant, []).append(fingerprint(stored.message))
     fingerprints = list(map(fingerprint, said))
     return any(is_same_chat(piece, fingerprints, dated=dated) for piece in pieces.values())
+
+
+def _shares_an_id(known: list[Stored], said: list[Message]) -> bool:
+    """Whether both have a message with the same time and the same id from the source."""
+    if keeps_order(said[0]):
+        return False
+    ids = {(message.id, message.time) for message in said if not message.numbered}
+    ours = (stored.message for stored in known)
+    return any((m.id, m.time) in ids and not (m.numbered or m.system) for m in ours)
 
 
 def _run_side_by_side(one: ChannelTable, other: ChannelTable) -> bool:

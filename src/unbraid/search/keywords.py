@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from unbraid.text.stems import stem
-from unbraid.text.words import LETTER, UNSPACED, ascii_words, fold
+from unbraid.text.words import LETTER, LETTERS, UNSPACED, ascii_words, fold
 
 Span = tuple[int, int]
 
@@ -19,7 +19,7 @@ _MOST_TERMS = 32
 _QUOTES = '"“”„‟«»「」『』'
 _TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|([^\s{_QUOTES}]+)")
 # Scripts without spaces are indexed a character at a time, and searched as phrases.
-_WORD = re.compile(rf"([{UNSPACED}]|{LETTER}+)")
+_WORD = re.compile(rf"([{UNSPACED}]|{LETTERS})")
 _WITHOUT_WORDS = bytes(32 if chr(code).isalnum() else code for code in range(256))
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _UNPRINTED = re.compile("[\0-\x08\x0e-\x1b\x7f\ud800-\udfff]")

@@ -8,6 +8,7 @@ from itertools import chain, filterfalse, islice, takewhile
 from typing import NamedTuple
 
 from unbraid.chat import Message
+from unbraid.text.memo import memoized
 from unbraid.text.stems import stem, terms_of
 from unbraid.text.vectors import key_of, word_vectors
 from unbraid.text.words import words
@@ -67,7 +68,7 @@ def names_in(messages: Iterable[Message]) -> set[str]:
     return set(chain.from_iterable(map(_name_words, {message.author for message in messages})))
 
 
-@lru_cache(maxsize=1 << 16)
+@memoized
 def _keys_of(word: str) -> tuple[int, ...]:
     keys = tuple(map(key_of, terms_of(word)))
     if len(keys) != 1 or len(word) < _ROOT or not word.isalpha() or keys[0] in word_vectors():

@@ -2,12 +2,13 @@
 
 import re
 import threading
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 import Stemmer
 
+from unbraid.text.memo import memoized
 from unbraid.text.words import UNSPACED, words
 
 # A chat's language is not known, but a word's script is. Latin words are stemmed as English.
@@ -23,7 +24,7 @@ _LONGEST_WORD = 40
 _ONE_AT_A_TIME = threading.Lock()  # A Stemmer has state.
 
 
-@lru_cache(maxsize=1 << 17)
+@memoized
 def stem(word: str) -> str:
     """The stem of a folded word."""
     language = _LANGUAGES.get(ord(word[0]) >> 7, "english")

@@ -6,9 +6,11 @@ import unicodedata
 # Chinese, Japanese and Thai put no spaces between words, and Korean joins endings to them.
 UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # A letter or digit of any other script. Python's \w leaves out the vowel signs of India's.
-LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_MOST_LETTERS, _INDIAN = rf"[^\W_{UNSPACED}]", "[\u0900-\u0963\u0966-\u0dff]"
+LETTER = f"(?:{_MOST_LETTERS}|{_INDIAN})"
+LETTERS = f"(?:[a-z]++|{_MOST_LETTERS}++|{_INDIAN}++)++"  # As LETTER++, but quicker.
 _SHARP_OR_PLUS = r"(?:(?<=[a-z])(?:\+\+|#)(?![a-z]))?"
-_WORD = re.compile(rf"[{UNSPACED}]+|{LETTER}+{_SHARP_OR_PLUS}")
+_WORD = re.compile(rf"[{UNSPACED}]+|{LETTERS}{_SHARP_OR_PLUS}")
 _ONLY_WORDS = bytes(code if chr(code).isalnum() else 32 for code in range(256))
 _ELISION = re.compile(r"\b(?:[cdjlmnst]|qu|dell|nell|un)'(?=\w\w)")
 _MAY_ELIDE = re.compile("'[aeiouh]")
