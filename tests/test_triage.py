@@ -38,6 +38,16 @@ def order(*threads, **options):
     return [row.thread for row in rank(threads, **options)]
 
 
+@pytest.mark.parametrize("blank", ["bo: ", "bo:  \n", "ana: "])
+@pytest.mark.parametrize(
+    "before",
+    [[QUESTION], [QUESTION, "cy: run udisksctl mount -b /dev/sdb1"], ["ana: good morning all"]],
+)
+def test_a_deleted_message_changes_nothing(before, blank):
+    without, with_it = (assess(thread(*lines)) for lines in (before, [*before, blank]))
+    assert (with_it.state, with_it.answer) == (without.state, without.answer)
+
+
 @pytest.mark.parametrize(
     "text",
     [

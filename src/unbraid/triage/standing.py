@@ -22,7 +22,7 @@ class State(StrEnum):
 
 
 # Stores rebuild their standings when this changes. Raise the number whenever a rule changes.
-RULES = f"4-{checksum(BUNDLED)}"
+RULES = f"5-{checksum(BUNDLED)}"
 
 OPEN_STATES = (State.UNANSWERED, State.WAITING)
 
@@ -149,7 +149,9 @@ def _update(block: list[Update], settings: Settings) -> None:
         people, latest, before = standing.people, standing.latest, standing.turns
         last, position = standing.last, before
         for message, clock in zip(messages, clocks, strict=True):
-            speakers.append(speaker := settings.speaker(message))
+            # A deleted message keeps its row but not its words, and is no reply.
+            is_blank = position and not message.text.strip()
+            speakers.append(speaker := None if is_blank else settings.speaker(message))
             if speaker:
                 if not position:
                     standing.started = last = clock
