@@ -1,8 +1,11 @@
 """The headline: `unbraid split` as a whole process, against merely embedding the same messages.
 
-python benchmarks/speed.py CORPORA/ubuntu/train/*.raw.txt
+python benchmarks/speed.py CORPORA/ubuntu/train/*.raw.txt [--against PYTHON]
+
+PYTHON is the interpreter of an environment with another release, which is then run in turn.
 """
 
+import argparse
 import os
 import random
 import statistics
@@ -13,14 +16,17 @@ import time
 from pathlib import Path
 
 EMBEDDED = 10_000  # A random sample: embedding them all would take minutes, at the same rate.
+TURNS = 11
 
 
-def timed(*arguments: str | Path, runs: int = 3) -> tuple[float, float]:
+def timed(
+    *arguments: str | Path, runs: int = 3, python: str = sys.executable
+) -> tuple[float, float]:
     """The median seconds of a command, and its peak memory in MB."""
     seconds, peak = [], 0
     for _ in range(runs):
         started = time.perf_counter()
-        command = [sys.executable, "-m", "unbraid", *map(str, arguments)]
+        command = [python, "-m", "unbraid", *map(str, arguments)]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
@@ -30,14 +36,18 @@ def timed(*arguments: str | Path, runs: int = 3) -> tuple[float, float]:
     return statistics.median(seconds), peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
-def main(logs: list[Path]) -> None:
+def main(logs: list[Path], against: str | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         whole, out = Path(folder, "whole.log"), Path(folder, "out.jsonl")
         with whole.open("wb") as joined:
             joined.writelines(log.read_bytes() for log in logs)
         help_seconds, _ = timed("--help")
         small_seconds, _ = timed("split", logs[0], "--to", "jsonl")
-        seconds, megabytes = timed("split", whole, "--to", "jsonl", "-o", out)
+        job, ours, theirs = ("split", whole, "--to", "jsonl", "-o", out), [], []
+        for _ in range(TURNS):
+            ours.append(timed(*job, runs=1))
+            theirs += [timed(*job, runs=1, python=against)] if against else []
+        seconds, megabytes = map(statistics.median, zip(*ours, strict=True))
 
         # Only now, since a child's peak memory starts from its parent's.
         import unbraid
@@ -51,9 +61,14 @@ def main(logs: list[Path]) -> None:
     print(f"unbraid split    {rate:8,.0f} messages/s ({len(texts):,} in {megabytes:.0f} MB)")
     print(f"MiniLM int8      {yardstick:8,.0f} messages/s")
     print(f"ratio            {rate / yardstick:8.1f}")
+    if against:
+        other, its_megabytes = map(statistics.median, zip(*theirs, strict=True))
+        print(f"other release    {len(texts) / other:8,.0f} messages/s ({its_megabytes:.0f} MB)")
+        print(f"ratio            {other / seconds:8.2f}")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main([Path(name) for name in sys.argv[1:]])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", nargs="+", type=Path)
+    parser.add_argument("--against", metavar="PYTHON")
+    main(**vars(parser.parse_args()))
