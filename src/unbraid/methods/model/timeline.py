@@ -8,7 +8,7 @@ import numpy as np
 
 from unbraid.methods.model.arrays import NOWHERE, Array, ranks
 from unbraid.methods.model.design import Windows
-from unbraid.methods.model.tokens import tokenize
+from unbraid.methods.model.tokens import codes_of, tokenize
 from unbraid.methods.model.transcript import ID_MARK, NO_TIME, Transcript
 
 _PACE_ROWS = 32
@@ -43,7 +43,7 @@ class Timeline:
 
         texts = _joined(t.texts for t in transcripts)
         self.words = tokenize(texts)
-        first_letters = np.array(texts, dtype="U1").view(np.uint32)
+        first_letters = codes_of("".join([text[:1] or "\0" for text in texts]))
         lowered = self.words.codes[self.words.text_starts[:-1]]
         self.capitalised = (first_letters != lowered) & (first_letters != 0)
         self.links = np.concatenate([t.links for t in transcripts])

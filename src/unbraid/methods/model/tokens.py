@@ -130,10 +130,13 @@ def _kinds() -> Array:
     return table
 
 
+def codes_of(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+
+
 def tokenize(texts: list[str]) -> Tokens:
     lowered = list(map(str.lower, texts))
-    joined = "\n".join(["", *lowered, "\n" * _PADDING])
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+    codes = codes_of("\n".join(["", *lowered, "\n" * _PADDING]))
     text_starts = (np.fromiter(map(len, ["", *lowered]), np.int64) + 1).cumsum()
 
     kinds = _kinds().take(codes, mode="clip")

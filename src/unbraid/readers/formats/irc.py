@@ -16,6 +16,7 @@ from unbraid.readers.decoding import blocks, head, line_blocks
 from unbraid.readers.files import File
 from unbraid.readers.irc_events import ACTION_MARK, EGGDROP_EVENT, EVENT_WORDING, unspoken
 from unbraid.readers.times import parse_clock, parse_instant, parse_time
+from unbraid.text.memo import memoized
 
 log = logging.getLogger(__name__)
 
@@ -157,10 +158,8 @@ class IrcParser:
                     if stamp != last_stamp:
                         time, last_stamp = self._time(stamp), stamp
                         self._bare = bool(self._bare)
-                    if " " in nick:  # Old Ubuntu logs have a space after each "]".
-                        nick = nick.replace("] ", "]").strip().lstrip("~&@%+")
-                    text, bot = text.rstrip(" \t\r"), nick in _BOTS
-                    channel = self._channel
+                    nick, bot = _speaker(nick)
+                    text, channel = text.rstrip(" \t\r"), self._channel
                     said = Message(text, nick, time, str(number), channel.name, False, bot)
                     said.channel_info, said.numbered = channel, True
                     messages.append(said)
@@ -253,6 +252,14 @@ class IrcParser:
             self._day += dt.timedelta(days=1)
         self._hour = clock.hour
         return dt.datetime.combine(self._day, clock)
+
+
+@memoized
+def _speaker(nick: str) -> tuple[str, bool]:
+    """The author, as one string that all their messages share, and whether it is a bot."""
+    if " " in nick:  # Old Ubuntu logs have a space after each "]".
+        nick = nick.replace("] ", "]").strip().lstrip("~&@%+")
+    return nick, nick in _BOTS
 
 
 @lru_cache(maxsize=1024)
