@@ -22,14 +22,19 @@ def show_progress(
     """The same items. After two seconds a terminal gets a bar, and a log file a few lines."""
     if total is None and isinstance(items, Sized):
         total = len(items)
-    started = time.monotonic()
-    runs = _runs(iter(items))
+    return chain.from_iterable(_quietly_at_first(items, unit, total))
+
+
+def _quietly_at_first(
+    items: Iterable[Item], unit: str, total: int | None
+) -> Iterator[Iterable[Item]]:
+    started, runs = time.monotonic(), _runs(iter(items))
     for count, run in runs:
         if time.monotonic() - started >= _QUIET_SECONDS:
             show = _with_bar if sys.stderr.isatty() else _with_lines
-            yield from show(chain([(count, run)], runs), unit, total, started)
+            yield show(chain([(count, run)], runs), unit, total, started)
             return
-        yield from run
+        yield run
 
 
 def _runs(items: Iterator[Item]) -> _Runs[Item]:

@@ -88,10 +88,11 @@ class Model(Method):
     def pipe(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """No score depends on a decision, so later batches are scored while this one is linked."""
         under_way: deque[tuple[Batch, list[_Job]]] = deque()
+        backlog = self._workers.backlog
         try:
             for batch in batches:
                 under_way.append((batch, list(self._start(batch))))
-                if len(under_way) >= self._workers.backlog:
+                if len(under_way) >= backlog:
                     yield self._finish(*under_way.popleft())
             while under_way:
                 yield self._finish(*under_way.popleft())

@@ -9,7 +9,7 @@ import numpy as np
 from unbraid.errors import require_extra
 from unbraid.methods.model.file import ModelFile
 from unbraid.methods.model.inputs import make_inputs
-from unbraid.methods.model.scorer import Chances, run_network, score
+from unbraid.methods.model.scorer import Chances, open_session, run_network, score
 from unbraid.methods.model.transcript import Transcript
 
 _LARGE_BLOCK = 30 << 20
@@ -31,6 +31,7 @@ class Beside:
     def __init__(self, model: ModelFile) -> None:
         self._model = model
         self._executor = ThreadPoolExecutor(1)
+        self._executor.submit(open_session, model.network)  # While the first batch is read.
         # Once glibc has freed a block this large, it keeps each batch's memory for the next.
         np.empty(_LARGE_BLOCK, dtype=np.uint8)
 
