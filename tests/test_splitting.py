@@ -251,6 +251,13 @@ def test_live_ends_where_batch_does(seed):
     assert rows == places(unbraid.stream(messages))
 
 
+def test_a_large_batch_on_two_threads_ends_where_small_ones_do():
+    messages, live, rows = busy_channel(10_000, seed=3), unbraid.Splitter(), {}
+    for at in range(0, len(messages), 2000):
+        rows |= places(live.extend(messages[at : at + 2000]))
+    assert rows == places(unbraid.stream(messages))
+
+
 def test_a_live_message_is_placed_at_once():
     live = unbraid.Splitter()
     live.add({"author": "ana", "text": "why does my wifi die after suspend?"})
