@@ -1,6 +1,7 @@
 """However chat arrives, a store holds what `split` and `triage` give for it as one input."""
 
 import datetime as dt
+import json
 import random
 from itertools import pairwise
 from pathlib import Path
@@ -373,3 +374,36 @@ def test_taking_back_an_edited_message_lets_its_first_wording_in_again(inbox, sa
     for number in [inbox.add(save("chat.csv", text)).number for text in (old, new)]:
         inbox.take_back(number)
     assert inbox.add(save("chat.csv", old)).new == 6
+
+
+@pytest.mark.parametrize("way", ["post", "load"])
+@pytest.mark.parametrize("second_author", ["ana", "bo"])
+@pytest.mark.parametrize(
+    "ids", [("420~1798945987~4", "420~1798945987~5"), ("a~2", "a~3"), ("a~b", "a~c"), ("a", "a~b")]
+)
+def test_ids_that_differ_after_a_tilde_are_different_messages(inbox, way, second_author, ids):
+    """InspIRCd's ids are like the first pair, and a paste's lines can share a millisecond."""
+    both = [record(ids[0], "ana", "first line", 0), record(ids[1], second_author, "and another", 0)]
+    for each in (*both, *both):
+        getattr(inbox, way)(list(unbraid.read([each])))
+    assert [(m.id, m.text) for m in inbox.messages()] == [(r["id"], r["text"]) for r in both]
+
+
+def test_a_line_pasted_twice_in_one_millisecond_is_kept_twice(inbox):
+    for count in (4, 5):
+        inbox.post([record(f"420~1798945987~{count}", "ana", "}", 0)])
+    assert len(list(inbox.messages())) == 2
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_tables_whose_ids_start_again_are_recognised_under_any_suffix(inbox, tmp_path, order):
+    parts = [
+        [record(str(n), "ana", f"part {part}, line {n}", 100 * part + n) for n in range(3)]
+        for part in range(3)
+    ]
+    for part in order:
+        inbox.load(unbraid.read(parts[part]))
+    whole = tmp_path / "help.jsonl"
+    whole.write_text("".join(json.dumps(row) + "\n" for part in parts for row in part))
+    assert inbox.load(unbraid.read(whole)).new == 0
+    assert len(list(inbox.messages())) == 9

@@ -1,5 +1,6 @@
 """Give channels names, and messages ids, that tell them apart."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
@@ -7,6 +8,8 @@ from itertools import count
 from unicodedata import normalize
 
 from unbraid.chat.message import Message
+
+_SUFFIXES = re.compile(r"(?:~[0-9]{1,7}){1,9}$")
 
 
 def distinct_names(channels: Sequence[tuple[str, str]]) -> list[str]:
@@ -44,6 +47,11 @@ def content_id(message: Message) -> str:
     """An id for a message that has none, made from what it says."""
     said = f"{message.time}\n{message.author}\n{message.text}"
     return blake2b(said.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def without_suffixes(id: str) -> str:
+    """The id without whatever `unused_id` may have added. A source's own id can end alike."""
+    return _SUFFIXES.sub("", id) if "~" in id else id
 
 
 def unused_id(id: str, is_used: Callable[[str], bool]) -> str:

@@ -14,6 +14,7 @@ from operator import attrgetter
 
 from unbraid.chat.identity import Person
 from unbraid.chat.message import Message
+from unbraid.chat.naming import without_suffixes
 from unbraid.chat.times import seconds
 
 # Two exports of one chat still differ where a message was edited or deleted between them.
@@ -155,21 +156,47 @@ def _distinctive_words(message: Message) -> Hashable:
 
 
 def _by_id(known: Sequence[Message], incoming: Sequence[Message]) -> Pairs:
-    with_id = defaultdict(list)
+    pairs: Pairs = {}
+    _add_fitting(pairs, known, incoming, attrgetter("id"), _same_under_one_id)
+    # Where a table's ids start again in each file, the later ones were given a suffix.
+    if len(pairs) < min(len(known), len(incoming)):
+        _add_fitting(pairs, known, incoming, _bare_id_and_time, _same_but_for_a_suffix)
+    return pairs
+
+
+def _add_fitting(
+    pairs: Pairs,
+    known: Sequence[Message],
+    incoming: Sequence[Message],
+    key: Callable[[Message], Hashable],
+    fits: Callable[[Message, Message], bool],
+) -> None:
+    """Pair the unpaired messages that have a source's id, if their keys are equal and they fit."""
+    taken, with_key = set(pairs.values()), defaultdict(list)
     for index, message in enumerate(known):
-        if not message.numbered:
-            # Where a table's ids start again in each file, the later ones were given a suffix.
-            with_id[message.id.partition("~")[0]].append(index)
-    pairs = {}
+        if not message.numbered and index not in taken:
+            with_key[key(message)].append(index)
     for index, message in enumerate(incoming):
-        if not message.numbered and (holders := with_id.get(message.id.partition("~")[0])):
-            exact_first = sorted(holders, key=lambda holder: known[holder].id != message.id)
-            for holder in exact_first:
-                if _same_under_one_id(known[holder], message):
+        if not message.numbered and index not in pairs:
+            for holder in (holders := with_key.get(key(message), [])):
+                if fits(known[holder], message):
                     pairs[index] = holder
                     holders.remove(holder)
                     break
-    return pairs
+
+
+def _bare_id_and_time(message: Message) -> Hashable:
+    return without_suffixes(message.id), message.time
+
+
+def _same_but_for_a_suffix(known: Message, message: Message) -> bool:
+    """A suffix can also be the source's own, so the messages themselves must agree too."""
+    shorter, longer = sorted((known.id, message.id), key=len)
+    same_author, same_text = known.who == message.who, known.text == message.text
+    if longer.startswith(f"{shorter}~"):
+        return (same_author or same_text) and _same_under_one_id(known, message)
+    # The ids of InspIRCd, such as 420~1798945987~4, count up in their last part.
+    return same_author and same_text and "~" not in without_suffixes(shorter)
 
 
 def _same_under_one_id(known: Message, message: Message) -> bool:
@@ -179,7 +206,7 @@ def _same_under_one_id(known: Message, message: Message) -> bool:
         # An export can round a time, and Google Chat dates a deleted message by its deletion.
         is_deleted = any(each.edited and not each.text for each in (known, message))
         is_rounded = abs(seconds(known.time) - seconds(message.time)) < 1
-        return known.id == message.id and (is_deleted or (is_rounded and known.who == message.who))
+        return is_deleted or (is_rounded and known.who == message.who)
     same_author, same_text = known.who == message.who, known.text == message.text
     if isinstance(message.time, dt.datetime):
         return message.time.tzinfo is not None or same_author or same_text

@@ -193,7 +193,7 @@ class Watch:
             if self._alerts and arrival.live:
                 # Only the messages that just arrived, not earlier ones that they moved.
                 ids = {item.id for item in items[start : start + size] if isinstance(item, Message)}
-                self._alerts.heard(m for m in changed if {m.id, m.id.partition("~")[0]} & ids)
+                self._alerts.heard(m for m in changed if {m.id, m.id.rpartition("~")[0]} & ids)
             if changed:
                 yield changed
 
