@@ -46,7 +46,8 @@ def main(logs: list[Path], against: str | None) -> None:
         job, ours, theirs = ("split", whole, "--to", "jsonl", "-o", out), [], []
         for _ in range(TURNS):
             ours.append(timed(*job, runs=1))
-            theirs += [timed(*job, runs=1, python=against)] if against else []
+            if against:
+                theirs.append(timed(*job, runs=1, python=against))
         seconds, megabytes = map(statistics.median, zip(*ours, strict=True))
 
         # Only now, since a child's peak memory starts from its parent's.

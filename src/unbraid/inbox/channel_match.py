@@ -121,7 +121,7 @@ def _overlaps(table: ChannelTable, said: list[Message], span: tuple[int, int]) -
     # In an export that is made again, the first ids settle it without reading the whole span.
     if is_dated(said) and not lacks_dates(said):
         first = said[:_PROBES]
-        if _shares_an_id(table.having("id", (message.id for message in first)), first):
+        if _shares_an_id(table.having("id", (m.id for m in first if not m.numbered)), first):
             return True
     # Include some messages on either side, to tell a real overlap from one shared passage.
     margin = f"LIMIT {min(len(said), _PROBES)}"

@@ -94,6 +94,14 @@ def _are_sound(messages: list[Message]) -> bool:
         return False
 
 
+def _are_text(cells: Sequence[Any]) -> bool:
+    try:
+        "".join(cells).encode()  # Checks every cell's type, and for broken surrogates.
+    except (TypeError, UnicodeError):
+        return False
+    return True
+
+
 def _is_clock(cell: Any) -> bool:
     return isinstance(cell, str | dt.time) and ":" in str(cell)[1:3]
 
@@ -271,15 +279,12 @@ class Converter:
         cells = self._cells(rows, field)
         if cells is None:
             return ()
-        kinds = set(map(type, cells))
-        if kinds <= {int, NoneType}:
-            return [missing if cell is None else str(cell) for cell in cells]
-        if NoneType in kinds:
-            cells = [missing if cell is None else cell for cell in cells]
-        with suppress(TypeError, UnicodeError):
-            "".join(cells).encode()  # Checks every cell's type, and for broken surrogates.
+        if _are_text(cells):
             return cells
-        return self._converted(rows, field, cells, convert, missing)
+        if set(map(type, cells)) <= {int, NoneType}:
+            return [missing if cell is None else str(cell) for cell in cells]
+        cells = [missing if cell is None else cell for cell in cells]
+        return cells if _are_text(cells) else self._converted(rows, field, cells, convert, missing)
 
     def _cells(self, rows: Rows, field: str) -> Sequence[Any] | None:
         names = find_columns(rows.names, self._chosen).get(field)

@@ -5,13 +5,15 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
+_MOST_WORDS = 1 << 17
 
-def memoized(function: Callable[[str], Result], size: int = 1 << 17) -> Callable[[str], Result]:
+
+def memoized(function: Callable[[str], Result]) -> Callable[[str], Result]:
     """Starts afresh when it is full. A hit costs less than in `lru_cache`, which keeps an order."""
 
     class Memo(dict[str, Result]):
         def __missing__(self, word: str) -> Result:
-            if len(self) >= size:
+            if len(self) >= _MOST_WORDS:
                 self.clear()
             result = self[word] = function(word)
             return result

@@ -30,7 +30,7 @@ class Inputs(NamedTuple):
     Features have their rows last, which is the cheapest to make.
     """
 
-    words: Array  # row, dimension of the word vectors
+    words: Array  # row, dimension of the word vectors. A model of format 1 takes hashes instead.
     messages: Array  # feature, row
     pairs: Array  # slot, feature, row
     distances: Array  # row, slot. Past the first slot, 0 marks an empty one.
